@@ -50,7 +50,7 @@ def encode(value: object) -> tuple[str, dict[str, bytes]]:
 
 def decode(text: str | bytes, kind: type[T], array: Callable[[str], Array] | None = None) -> T:
     "The inverse of `encode`, checked against the type `kind`. `array` gives an array by its name."
-    hook = array and (lambda _, name: array(name))
+    hook = (lambda _, name: array(name)) if array else None
     return msgspec.convert(json.loads(text), kind, dec_hook=hook, str_keys=True)
 
 

@@ -145,7 +145,7 @@ _REWRITTEN = re.compile(r"^(?!(?:0|[1-9]\d{0,10})$)(?=\d[\d.,:/eE% -]*$)")
 def _with_iso_times(frame: pd.DataFrame) -> pd.DataFrame:
     times = frame.select_dtypes(["datetime", "datetimetz"])
     return frame.assign(
-        **{name: [None if pd.isna(t) else t.isoformat() for t in times[name]] for name in times}
+        **{str(name): [None if pd.isna(t) else t.isoformat() for t in times[name]] for name in times}
     )
 
 
