@@ -21,7 +21,6 @@ from typing import Any, Literal
 from .arguments import READ_KEYWORDS
 from .atomic import write_atomically
 from .console import baseline_text, exit_status, table_text, verdict_text
-from .events import failures
 from .history import History, open_history
 from .options import Options
 from .record import InputError
@@ -124,10 +123,9 @@ def assess(options: Namespace) -> int:
         write_atomically(output, text.encode())
     else:
         print(text, end="", flush=True)
-    events = [*result.events, *failures(result.findings)]
     if not options.quiet:
-        print(verdict_text(result.findings, events), file=sys.stderr)
-    return exit_status(result.findings, events)
+        print(verdict_text(result), file=sys.stderr)
+    return exit_status(result.findings, [*result.events, *result.failures])
 
 # %% ../nbs/88_commands.ipynb #7011a7f6
 def _watcher(options: Namespace) -> Watcher:

@@ -6,15 +6,17 @@
 __all__ = ['printable', 'table_text', 'verdict_text', 'baseline_text', 'exit_status']
 
 # %% ../nbs/85_console.ipynb #234f9af7
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
 
 from .events import Event
 from .finding import Finding, Summary
+from .result import Result
+from .wording import baseline_facts, conclusion, result_facts
 
 # %% ../nbs/85_console.ipynb #6751b6f1
 def printable(text: str) -> str:
@@ -41,38 +43,17 @@ def table_text(table: pd.DataFrame) -> str:
     return "\n".join([*lines, *[""] * bool(notes), *notes, ""])
 
 
-def _when(time: datetime | None, record: str) -> str:
-    return f"{time:%Y-%m-%d %H:%M}" if time else record
-
-
-def verdict_text(findings: Sequence[Finding], events: Sequence[Event]) -> str:
-    "The count of each status, and a line for each event."
-    counts = Counter(finding.status for finding in findings)
-    lines = [f"Records: {', '.join(f'{count} {status}' for status, count in counts.most_common())}."]
-    for event in events:
-        onset, confirmed = (
-            _when(event.onset, event.onset_record),
-            _when(event.confirmed, event.confirmed_record),
-        )
-        state = "still there" if event.ongoing else f"over by {_when(event.end, 'the last record')}"
-        lines.append(f"{event.note} Onset {onset}, confirmed {confirmed}, {state}.")
-    if counts["damage"] and not any(event.kind == "change" for event in events):
-        lines.append("No lasting change is confirmed: that takes at least five records.")
-    return "\n".join(map(printable, lines))
+def verdict_text(result: Result) -> str:
+    "The conclusion in plain words, after the count of each status."
+    return fill(printable(f"Records: {result_facts(result)['Records']}. {conclusion(result)}"), 100)
 
 
 def baseline_text(summary: Summary) -> str:
     "What a fitted baseline covers."
-    span = f", from {_when(summary.span[0], '')} to {_when(summary.span[1], '')}" if summary.span else ""
-    caveat = " (extrapolated: the baseline is too short to establish it)" if summary.extrapolated else ""
-    lines = [
-        f"Records: {summary.records}, {summary.duration / 60:.0f} minutes in all{span}.",
-        f"Channels at {summary.fs:g} Hz: {', '.join(summary.channels)}.",
-        f"Vibration levels: {summary.levels[0]:.2g} to {summary.levels[1]:.2g} times the median.",
-        f"False-alarm rate: {100 * summary.false_alarm:g}% of records{caveat}.",
-        *(f"Left out {record}: {reason}" for record, reason in summary.rejected.items()),
-    ]
-    return "\n".join(map(printable, lines))
+    facts = baseline_facts(summary).items()
+    return "\n".join(
+        fill(printable(f"{name:<21}{fact}"), 100, subsequent_indent=" " * 21) for name, fact in facts
+    )
 
 # %% ../nbs/85_console.ipynb #e23bb43e
 def exit_status(findings: Iterable[Finding], events: Iterable[Event], trouble: bool = False) -> int:

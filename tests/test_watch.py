@@ -16,7 +16,7 @@ import stand_in
 from stand_in import FIRST, SUMMARY, judge, new_history, text_of, write
 
 from shm_nb.finding import Finding
-from shm_nb.history import History, add_baseline
+from shm_nb.history import History, add_baseline, open_history
 from shm_nb.tables import table
 from shm_nb.watch import Watcher
 
@@ -351,3 +351,17 @@ def test_unusable_files_are_assessed_again_on_request(poll, folder, history):
     (folder / "1.csv").unlink()
     Watcher(history, folder, judge, settle=0).poll(retry=True)
     assert rows(history, "status") == ["healthy", "unusable"]
+
+
+def test_a_version_1_history_opens_and_carries_on(folder, tmp_path, capsys):
+    """The fixture is never regenerated: every later schema must still read it."""
+    path = shutil.copy(Path(__file__).parent / "fixtures" / "history-v1.db", tmp_path)
+    result = open_history(path)
+    assert list(result.table.cdi) == [1, 2, 3, 4, 5, 6, 7, 1, 2, 3]
+    assert [(event.onset.hour, event.end.hour) for event in result.events] == [(2, 7)]
+    assert result.summary.settings["baseline_reason"] == "bearing replaced"
+
+    write(folder, 9, faults=DEAD), write(folder, 10, faults=DEAD)
+    poll = Watcher(History(path), folder, judge, settle=0).poll()
+    assert [finding.record for finding in poll.findings] == ["10.csv"]
+    assert [event.sensor for event in poll.ongoing] == ["S2"] and capsys.readouterr().out == ""
