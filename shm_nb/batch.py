@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import islice
-from operator import call
+from operator import call, length_hint
 from typing import Any
 
 from tqdm import tqdm
@@ -86,11 +86,12 @@ def map_findings(
 
     `client` is a `dask.distributed.Client`, or `None` to work in this process.
     """
+    total = length_hint(sources) or None
     if client is None:
         results: Iterator[tuple[int, Finding | None]] = (
             (position, _attempt(examine, source)) for position, source in enumerate(sources)
         )
     else:
         results = _on_cluster(examine, sources, client)
-    found = dict(tqdm(results, "Assessing", unit=" records", disable=not progress, delay=1))
+    found = dict(tqdm(results, "Assessing", total, unit=" records", disable=not progress, delay=1))
     return [finding for _, finding in sorted(found.items()) if finding is not None]

@@ -12,13 +12,13 @@ import re
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from .arguments import READ_KEYWORDS
+from .arguments import FIT_SETTINGS, READ_KEYWORDS
 from .atomic import write_atomically
 from .console import baseline_text, exit_status, table_text, verdict_text
 from .history import History, open_history
@@ -54,19 +54,23 @@ def check_output(path: Path, kind: Literal["monitor", "table", "report"]) -> Non
                 )
 
 # %% ../nbs/88_commands.ipynb #388762c8
+def _given(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
+    "Only the options that were given, so that the monitor's own hold for the rest."
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
 def _read_keywords(options: Namespace) -> dict[str, Any]:
-    "Only those given, so that the monitor's remembered ones hold for the rest."
-    given = {name: getattr(options, name) for name in READ_KEYWORDS if getattr(options, name) is not None}
+    given = _given(options, READ_KEYWORDS)
     Options(**given)  # a mistyped one is refused here, and does not make every file unusable
     return given
 
 
-def _records(options: Namespace) -> Iterator[Source]:
+def _records(options: Namespace) -> list[Source]:
     "The inputs. The command's own table, left in a folder of records by its last run, is not one."
     if missing := [path for path in options.records if not (path.exists() or "*" in str(path))]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     output = options.output and options.output.resolve()
-    return (source for source in sources(options.records) if source.path and source.path.resolve() != output)
+    return [source for source in sources(options.records) if source.path and source.path.resolve() != output]
 
 
 def fit(options: Namespace) -> int:
@@ -75,7 +79,7 @@ def fit(options: Namespace) -> int:
     from shm_nb.monitor import Monitor
 
     monitor = (Monitor.paper if options.paper else Monitor)(
-        false_alarm=options.false_alarm, seed=options.seed, device=options.device, progress=not options.quiet
+        **_given(options, FIT_SETTINGS), device=options.device, progress=not options.quiet
     )
     monitor.fit(records, since=options.since, until=options.until, **_read_keywords(options))
     monitor.save(options.output)
@@ -113,8 +117,6 @@ def assess(options: Namespace) -> int:
         result = monitor.assess(
             records, since=options.since, until=options.until, client=client, **_read_keywords(options)
         )
-    if not result.findings:
-        raise InputError("There are no records to assess.")
     if report:
         result.report(report)
     usual = "text" if output is None else "json" if output.suffix.lower() == ".json" else "csv"
@@ -139,11 +141,11 @@ def _watcher(options: Namespace) -> Watcher:
     keywords = _read_keywords(options)
     history = History(options.history, create=True)
     since = options.baseline_from and datetime.fromisoformat(options.baseline_from)
-    adopt(history, options.monitor, options.new_baseline, since)
+    adopt(history, options.monitor, options.new_baseline, since, **keywords)
     return Watcher(
         history,
         options.folder,
-        judge_from(history, options.device, **keywords),
+        judge_from(history, options.device),
         settle=options.settle,
         silence=options.silence and 3600 * options.silence,
         command=options.notify,

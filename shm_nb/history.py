@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['APPLICATION_ID', 'SCHEMA_VERSION', 'SCHEMA', 'DatedBaseline', 'History', 'needs_baseline', 'add_baseline',
-           'baseline_at', 'load_monitor', 'open_history']
+           'baseline_at', 'open_history']
 
 # %% ../nbs/81_history.ipynb #c0562cc2
 import hashlib
+import json
 import os
 import sqlite3
 import time
@@ -39,6 +40,7 @@ CREATE TABLE baselines (
     reason TEXT NOT NULL,
     created REAL NOT NULL,
     summary TEXT NOT NULL,  -- JSON
+    reading TEXT NOT NULL,  -- JSON: the watcher's keywords for `read`, on top of the monitor's own
     digest TEXT NOT NULL,
     monitor BLOB NOT NULL  -- the saved file
 );
@@ -130,10 +132,18 @@ class History:
         numbers = {id(finding): number for number, finding in found}
         return {numbers[id(finding)]: finding for finding in in_order(finding for _, finding in found)}
 
-    def monitor_file(self, baseline: int) -> bytes:
-        "The saved monitor of one baseline."
+    def monitor(self, baseline: int, device: str | None = None) -> "Monitor":
+        "The monitor of one baseline, set to read files as the watcher does."
+        from shm_nb.monitor import Monitor
+
         with self.transaction() as db:
-            return bytes(db.execute("SELECT monitor FROM baselines WHERE id = ?", [baseline]).fetchone()[0])
+            [(saved, reading)] = db.execute("SELECT monitor, reading FROM baselines WHERE id = ?", [baseline])
+        with TemporaryDirectory() as folder:
+            path = Path(folder, f"baseline {baseline}")
+            path.write_bytes(saved)
+            monitor = Monitor.load(path, device=device)
+        monitor.read_keywords_ |= json.loads(reading)
+        return monitor
 
 # %% ../nbs/81_history.ipynb #157e85c8
 def needs_baseline(history: History, monitor_file: bytes, reason: str | None) -> bool:
@@ -160,7 +170,7 @@ def add_baseline(
     digest = hashlib.sha256(monitor_file).hexdigest()
     with history.transaction(write=True) as db:
         db.execute(
-            "INSERT INTO baselines VALUES ((SELECT count(*) FROM baselines), ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO baselines VALUES ((SELECT count(*) FROM baselines), ?, ?, ?, ?, '{}', ?, ?)",
             [since and since.isoformat(), reason, time.time(), encode(summary)[0], digest, monitor_file],
         )
 
@@ -175,16 +185,6 @@ def baseline_at(baselines: list[DatedBaseline], start: datetime | None) -> int:
     return max(begun, default=0)
 
 # %% ../nbs/81_history.ipynb #24a9147b
-def load_monitor(monitor_file: bytes, device: str | None = None) -> "Monitor":
-    "The monitor in the bytes of a saved file."
-    from shm_nb.monitor import Monitor
-
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "monitor.shm")
-        path.write_bytes(monitor_file)
-        return Monitor.load(path, device=device)
-
-
 def open_history(path: str | os.PathLike[str]) -> "Assessment":
     "The history that `shm-nb watch` keeps at `path`, as an ordinary result."
     from shm_nb.assessment import Assessment
@@ -199,6 +199,6 @@ def open_history(path: str | os.PathLike[str]) -> "Assessment":
         raise InputError(f"The history {history.path} has no baseline yet.")
 
     def trace(finding: Finding) -> Trace:
-        return load_monitor(history.monitor_file(finding.baseline)).trace(finding)
+        return history.monitor(finding.baseline).trace(finding)
 
     return Assessment(findings, summaries, trace)

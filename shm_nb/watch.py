@@ -22,10 +22,11 @@ from filelock import FileLock
 from .alerts import queue_events, queue_silence, tell, usual_silence
 from .events import Event
 from .finding import Finding
-from .history import History, add_baseline, baseline_at, load_monitor, needs_baseline
+from .history import History, add_baseline, baseline_at, needs_baseline
 from .intake import forget_unusable, take_in
 from .record import InputError
 from .sources import Source, files_in
+from .storage import encode
 
 log = logging.getLogger("shm_nb")
 
@@ -33,15 +34,13 @@ log = logging.getLogger("shm_nb")
 Judge = Callable[[Source, int], Finding]
 
 # %% ../nbs/84_watch.ipynb #a2bc8e0e
-def _survey(history: History, folder: Path) -> dict[Path, float]:
-    "The files still to be taken in, each with the time since which it has not changed."
+def _survey(history: History, folder: Path) -> tuple[dict[Path, float], list[Path]]:
+    "The new files, each with the time since which it has not changed, and those tried before."
     with history.transaction() as db:
         known = {
             path: row for path, *row in db.execute("SELECT path, size, modified, seen, state FROM files")
         }
-    now, changed = time.time(), []
-    fresh: dict[Path, float] = {}
-    tried: dict[Path, float] = {}
+    now, changed, fresh, tried = time.time(), [], {}, []
     own = {f"{history.path}{ending}" for ending in ("", "-journal")}
     for path in files_in(folder):
         if str(path) in own:
@@ -52,15 +51,17 @@ def _survey(history: History, folder: Path) -> dict[Path, float]:
             if (size, modified) != (status.st_size, status.st_mtime):
                 seen, state = now, "new"
                 changed.append((key, status.st_size, status.st_mtime, seen))
-            if state != "done":
-                (fresh if state == "new" else tried)[path] = min(seen, status.st_mtime)
+            if state == "new":
+                fresh[path] = min(seen, status.st_mtime)
+            elif state == "tried":
+                tried.append(path)
     with history.transaction(write=True) as db:
         db.executemany(
             """INSERT INTO files VALUES (?, ?, ?, ?, 'new', NULL) ON CONFLICT (path) DO UPDATE
             SET size = excluded.size, modified = excluded.modified, seen = excluded.seen, state = 'new'""",
             changed,
         )
-    return fresh | tried
+    return fresh, tried
 
 # %% ../nbs/84_watch.ipynb #5d1f3747
 @dataclass
@@ -99,18 +100,19 @@ class Watcher:
             if retry:
                 forget_unusable(self.history)
             try:
-                pending = _survey(self.history, self.folder.resolve())
+                fresh, tried = _survey(self.history, self.folder.resolve())
             except OSError as error:  # a share that is down for now
                 log.warning("%s", error)
-                pending, poll.failed = {}, 1
-            ready = [path for path, since in pending.items() if time.time() - since >= self.settle]
-            poll.unsettled = len(pending) - len(ready)
+                fresh, tried, poll.failed = {}, [], 1
+            ready = [path for path, since in fresh.items() if time.time() - since >= self.settle]
+            poll.unsettled = len(fresh) - len(ready)
             for path in ready:
                 self._take_in(path, poll)
-            poll.ongoing, usual = self._review()
-            if not poll.unsettled:
-                poll.silent = queue_silence(self.history, self.silence or usual, time.time())
-            poll.undelivered = tell(self.history, self.command, self.command_limit)
+            self._announce(poll)
+            for path in tried:
+                self._take_in(path, poll)
+            if self._state() != self._reviewed[0]:
+                self._announce(poll)
         return poll
 
     def _examine(self, path: Path) -> Finding:
@@ -135,22 +137,32 @@ class Watcher:
             log.warning("%s will be tried again: %s: %s", path, type(error).__name__, error)
             poll.failed += 1
 
-    def _review(self) -> tuple[list[Event], float]:
-        "The ongoing events and the usual silence, worked out again only when the history has changed."
+    def _state(self) -> tuple[int, ...]:
+        "The current baseline, and figures that change whenever the findings do."
         with self.history.transaction() as db:
-            state = db.execute(
-                "SELECT count(*), max(id), (SELECT max(id) FROM baselines) FROM findings"
-            ).fetchone()
-        if state != self._reviewed[0]:
+            [state] = db.execute("SELECT (SELECT max(id) FROM baselines), count(*), max(id) FROM findings")
+        return tuple(state)
+
+    def _announce(self, poll: Poll) -> None:
+        if (state := self._state()) != self._reviewed[0]:  # years of findings take a moment to go through
             findings = self.history.findings()
             ongoing = [
-                e for e in queue_events(self.history, findings) if e.ongoing and e.baseline == state[2]
+                e for e in queue_events(self.history, findings) if e.ongoing and e.baseline == state[0]
             ]
             self._reviewed = state, ongoing, usual_silence(findings.values())
-        return self._reviewed[1:]
+        _, poll.ongoing, usual = self._reviewed
+        if not poll.unsettled:
+            poll.silent = queue_silence(self.history, self.silence or usual, time.time())
+        poll.undelivered = tell(self.history, self.command, self.command_limit)
 
 # %% ../nbs/84_watch.ipynb #123fa4d1
-def adopt(history: History, monitor: Path, reason: str | None = None, since: datetime | None = None) -> None:
+def adopt(
+    history: History,
+    monitor: Path,
+    reason: str | None = None,
+    since: datetime | None = None,
+    **read_keywords: Any,
+) -> None:
     "Make the monitor in this file the history's current one. Any but the first needs a `reason`."
     monitor_file = monitor.read_bytes()
     with _lock(history):
@@ -158,9 +170,12 @@ def adopt(history: History, monitor: Path, reason: str | None = None, since: dat
             from shm_nb.monitor import Monitor
 
             add_baseline(history, monitor_file, Monitor.load(monitor).summary_, reason or "", since)
+        with history.transaction(write=True) as db:
+            newest = "UPDATE baselines SET reading = ? WHERE id = (SELECT max(id) FROM baselines)"
+            db.execute(newest, [encode(read_keywords)[0]])
 
 
-def judge_from(history: History, device: str | None = None, **read_keywords: Any) -> Judge:
+def judge_from(history: History, device: str | None = None) -> Judge:
     "Judges by the monitors that the history holds."
-    monitor = cache(lambda baseline: load_monitor(history.monitor_file(baseline), device))
-    return lambda source, baseline: monitor(baseline).examine(source, **read_keywords)
+    monitor = cache(history.monitor)
+    return lambda source, baseline: monitor(baseline, device).examine(source)

@@ -44,7 +44,21 @@ def site(tmp_path_factory):
     save(site / "healthy", records(24, datetime(2024, 1, 1), seed=0))
     damaged = records(6, datetime(2024, 2, 2), seed=2, damage=Damage(position=4, loss=0.4))
     save(site / "later", chain(records(3, datetime(2024, 2, 1, 21), seed=1), damaged))
-    assert main(["fit", str(site / "healthy"), "--fs", "100", "-o", str(site / "building.shm")]) == 0
+    assert (
+        main(
+            [
+                "fit",
+                str(site / "healthy"),
+                "--fs",
+                "100",
+                "--positions",
+                "S1=3,S2=6,S3=9,S4=12",
+                "-o",
+                str(site / "building.shm"),
+            ]
+        )
+        == 0
+    )
     return site
 
 

@@ -365,3 +365,15 @@ def test_a_version_1_history_opens_and_carries_on(folder, tmp_path, capsys):
     poll = Watcher(History(path), folder, judge, settle=0).poll()
     assert [finding.record for finding in poll.findings] == ["10.csv"]
     assert [event.sensor for event in poll.ongoing] == ["S2"] and capsys.readouterr().out == ""
+
+
+def test_a_file_that_crashes_the_watcher_holds_up_no_event(poll, folder, capsys):
+    def crashing(source, baseline):
+        return sys.exit() if source.name == "0.csv" else judge(source, baseline)
+
+    for hour in range(6):
+        write(folder, hour, z=9)
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            poll(judge=crashing)
+    assert [event["kind"] for event in lines_of(capsys.readouterr().out)] == ["change"]
