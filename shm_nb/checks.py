@@ -47,7 +47,7 @@ def _frozen(seen: Survey) -> Array:
 # %% ../nbs/25_checks.ipynb #d74cf5e8
 def _pile(peaks: Array, spans: Array, step: Array) -> tuple[Array, Array]:
     "For each channel, the chance of so many `peaks` at the top, and their number."
-    highest = np.argsort(peaks, axis=1)[:, -5:]
+    highest = np.argpartition(peaks, -min(5, peaks.shape[1]))[:, -5:]
     span = np.take_along_axis(spans, highest, axis=1).mean(axis=1)
     depth = peaks.max(axis=1, keepdims=True) - peaks
     cell = np.stack([step, np.maximum(step, 0.01 * span)])
@@ -69,63 +69,96 @@ def _clipped(seen: Survey) -> Array:
     return np.where((upper * lower < 1e-8) & (above + below > 4), (above + below) / (2 * moving.shape[1]), 0)
 
 # %% ../nbs/25_checks.ipynb #3bb69257
+def _spike_sizes(seen: Survey, s: int, rows: Array) -> Array:
+    "How far channel `s` strays at each of `rows`; 0 where that is no spike."
+    excerpts = seen.data[np.clip(rows[:, None] + np.arange(-47, 48), 0, len(seen.data) - 1)].astype(float)
+    windows = np.lib.stride_tricks.sliding_window_view(excerpts, 2 * REACH + 1, axis=1)
+    surprise = np.nan_to_num(np.abs(np.einsum("ptsk,sk->pst", windows, seen.weights)), posinf=0)
+    before, during, after = np.split(surprise, [33, 50], axis=2)
+    noise = np.maximum(np.sort(before)[..., 22], seen.step.min(axis=1))  # about one standard deviation
+    height = during[:, s, 8] / np.maximum(noise[:, s], np.sort(after[:, s, :18])[:, 11])
+    elsewhere = np.delete(during.max(axis=2) / noise, s, axis=1).max(axis=1, initial=0)
+    centred = during[:, s].argmax(axis=1) == 8  # or else it is the skirt of a spike in the next block
+    own = excerpts[:, 47 - REACH : 48 + REACH, s]  # complete, or it would have had no surprise
+    sizes = np.abs(own[:, REACH - 1 : REACH + 2] - np.median(own, axis=1, keepdims=True)).max(axis=1)
+    return np.where(centred & (height > 7.5) & (elsewhere < np.maximum(6, height / 8)), sizes, 0)
+
+
 def _spikes(seen: Survey) -> Array:
-    "How many spikes each channel has. One that is enormous counts for three."
-    spans = np.where(seen.count > 0, seen.high - seen.low, 0)
-    typical = np.median(spans, axis=1, keepdims=True)  # about 4.5 standard deviations
-    floor = np.maximum(seen.surprise, seen.step.min(axis=1, keepdims=True) / 2)
-    suspects = np.where((seen.peak > typical) & (seen.peak > 5 * floor), seen.peak / floor, 0)
-    counts, offsets = np.zeros(len(spans)), np.arange(-46, 47)
-    for s in np.flatnonzero(suspects.any(axis=1)):
-        blocks = np.flatnonzero(suspects[s])
-        examined = blocks[np.argsort(-suspects[s, blocks])[:30]]
-        at = seen.peak_at[s, examined].astype(int)
-        excerpts = seen.data[np.clip(at[:, None] + offsets, 0, len(seen.data) - 1)].astype(float)
-        windows = np.lib.stride_tricks.sliding_window_view(excerpts, 2 * REACH + 1, axis=1)
-        surprise = np.nan_to_num(np.abs(np.einsum("ptsk,sk->pst", windows, seen.weights)), posinf=0)
-        before, during, after = np.split(surprise, [32, 49], axis=2)
-        noise = np.maximum(before.mean(axis=2), seen.step.min(axis=1) / 2)
-        felt = during.max(axis=2) / noise
-        height = during[:, s].max(axis=1) / np.maximum(noise[:, s], after[:, s, :16].mean(axis=1))
-        others = np.delete(felt, s, axis=1).max(axis=1, initial=0)
-        centred = during[:, s].argmax(axis=1) == 8  # or else it is the skirt of a spike in the next block
-        spike = centred & (height > 9) & (others < np.maximum(6, height / 8))
-        enormous = spike & (height > 30) & (seen.peak[s, examined] > 3 * spans[s].mean() + 3 * typical[s])
-        counts[s] = (spike.sum() + 2 * enormous.sum()) * (
-            len(blocks) / len(examined) if spike.mean() > 0.5 else 1
-        )
+    "How many spikes each channel has. One that is enormous counts for five."
+    counts = np.zeros(len(seen.count))
+    rms = np.sqrt(4 / 3 * seen.power.sum(axis=1)) / len(seen.frequencies)
+    ratios = seen.peak / np.maximum(seen.surprise, seen.step.min(axis=1, keepdims=True) / 2)
+    for s in np.flatnonzero((ratios > 6).any(axis=1)):
+        span = np.median((seen.high[s] - seen.low[s])[seen.count[s] > 0])  # about 4.5 standard deviations
+        least = min(span, 3.5 * rms[s]) or span
+        suspects = np.flatnonzero((ratios[s] > 6) & (seen.peak[s] > least / 3))
+        if len(suspects):
+            examined = suspects[np.argsort(-ratios[s, suspects])[:30]]
+            sizes = _spike_sizes(seen, int(s), seen.peak_at[s, examined].astype(int))
+            found = np.sum(sizes > least)
+            counts[s] = found * (len(suspects) / 30 if found > 15 else 1) + 4 * np.sum(sizes > 9 * span)
     return counts
 
 # %% ../nbs/25_checks.ipynb #62fcd791
+def _apart(seen: Survey, s: int, k: int) -> tuple[float, float]:
+    "The prominence of bin `k` in what is channel `s`'s own, and the highest coherence there with another."
+    bins = np.arange(max(6, k - 12), min(k + 13, len(seen.frequencies)))
+    near = seen.spectra[:, :, bins].transpose(1, 0, 2).astype(complex)
+    near /= np.linalg.norm(near, axis=(1, 2), keepdims=True) + 1e-300
+    ring, top = (near[..., mask].reshape(len(near), -1) for mask in (abs(bins - k) > 2, abs(bins - k) < 2))
+    others = np.delete(np.arange(len(near)), s)
+    energy = np.sum(np.abs(top) ** 2, axis=1) + 1e-100
+    coherence = np.abs(top[others] @ top[s].conj()) ** 2 / (energy[others] * energy[s])
+    closest = others[np.argsort(-np.abs(ring[others] @ ring[s].conj()))[:4]]
+    weights = np.linalg.lstsq(ring[closest].T, ring[s])[0]
+    tone, rest = (np.mean(np.abs(part[s] - weights @ part[closest]) ** 2) for part in (top, ring))
+    return 2 * tone / (rest + 1e-100), coherence.max(
+        initial=0
+    )  # a tone's top bin has twice the mean of three
+
+# %% ../nbs/25_checks.ipynb #431569ed
 _MAINS = np.array([16.7, 50.0, 60.0])
 _PITCHES = 0.25 * 1.02 ** np.arange(500)  # Hz; tones are filed by these, whatever the sampling rate
 
 
+def _is_hum(seen: Survey, s: int, k: int, prominences: Array) -> bool:
+    "Whether the peak of channel `s` at bin `k` is electrical, given every channel's prominence there."
+    folded = np.abs(_MAINS - seen.fs * np.round(_MAINS / seen.fs))
+    mains = np.abs(folded - seen.frequencies[k]).min() < 0.13
+    own, elsewhere = prominences[s], np.delete(prominences, s).max(initial=0)
+    if not (own > elsewhere or (mains and own > 50)) or len(seen.spectra) < 2:
+        return False
+    levels = np.linalg.norm(seen.spectra[:, s, k - 1 : k + 2].astype(complex), axis=1) ** 2
+    steady = np.quantile(levels[levels > 0], 0.25) > 0.55 * levels[levels > 0].mean()
+    if mains:
+        beating = k > len(seen.frequencies) - 5  # with its own mirror image
+        return bool((own > 50 and (steady or beating)) or (own > elsewhere and _apart(seen, s, k)[0] > 20))
+    if not (steady and 0 < elsewhere < min(own / 1.5, 8)):
+        return False
+    prominence, coherence = _apart(seen, s, k)
+    return prominence > 30 and coherence < 0.6
+
+
 def _tones(seen: Survey) -> tuple[Array, Array]:
-    "The power of all tones, and of those that look electrical, against the rest; as (sensor, pitch)."
-    power = seen.power.mean(axis=0)
-    bins = power.shape[1]
-    padded = np.pad(power, ((0, 0), (8, 8)), mode="reflect")
-    means = sum(padded[:, k : k + bins + 11] for k in range(6)) / 6
-    prominence = power / (np.maximum(means[:, :bins], means[:, 11:]) + 1e-300)
+    "The power of all tones, and of those that are electrical, against the rest; as (sensor, pitch)."
+    padded = np.pad(seen.power, ((0, 0), (8, 8)), mode="reflect")
+    means = ndimage.correlate1d(padded, np.full(5, 1 / 5))
+    prominence = seen.power / (np.maximum(means[:, 2:-14], means[:, 14:-2]) + 1e-300)
     nearby = ndimage.maximum_filter1d(prominence, 3)
-    mains = np.abs(_MAINS - seen.fs * np.round(_MAINS / seen.fs))
-    tones, hums = np.zeros((2, len(power), len(_PITCHES)))
-    for s, k in np.argwhere((prominence > 7) & (prominence == nearby)):
-        frequency, levels = seen.frequencies[k], seen.power[:, s, k - 1 : k + 2].sum(axis=1)
-        strength = levels.mean() / max(power[s].sum() - levels.mean(), 1e-9 * levels.mean())
-        pitch = np.searchsorted(_PITCHES[:-1], frequency)
-        tones[s, pitch] += strength
-        if strength < 0.02 or prominence[s, k] < 10 or k < 14:
-            continue
-        others, levels = np.delete(nearby[:, k], s), levels[levels > 0]
-        alone = len(others) and others.max() < min(6, prominence[s, k] / 5)
-        steady = np.quantile(levels, 0.25) > 0.6 * levels.mean()
-        if np.abs(mains - frequency).min() < 0.13 or (alone and steady):
-            hums[s, pitch] += strength
+    peaks = ndimage.correlate1d(seen.power, np.ones(3), mode="constant")
+    strength = peaks / (np.maximum(seen.power.sum(axis=1, keepdims=True) - peaks, 1e-9 * peaks) + 1e-300)
+    pitch = np.searchsorted(_PITCHES[:-1], seen.frequencies)
+    tones, hums = np.zeros((2, len(peaks), len(_PITCHES)))
+    for s, k in np.argwhere(
+        (prominence == nearby) & ((prominence > 7) | ((prominence > 2) & (strength > 0.03)))
+    ):
+        hum = strength[s, k] > 0.03 and k >= 14 and _is_hum(seen, s, k, nearby[:, k])
+        hums[s, pitch[k]] += hum * strength[s, k]
+        tones[s, pitch[k]] += (hum or prominence[s, k] > 7) * strength[s, k]
     return ndimage.maximum_filter1d(tones, 5), hums
 
-# %% ../nbs/25_checks.ipynb #e8c01e95
+# %% ../nbs/25_checks.ipynb #fd62b445
 @dataclass(frozen=True, eq=False)
 class Habits:
     "What each channel shows of each symptom. Every array has one row for each channel."
@@ -163,20 +196,23 @@ def usual_habits(records: Sequence[Habits]) -> Habits:
         **{name: np.quantile(stack, 0.75, axis=0, method="lower") for name, stack in stacks.items()}
     )
 
-# %% ../nbs/25_checks.ipynb #31484a05
+# %% ../nbs/25_checks.ipynb #4f9f88da
 def signal_faults(data: Array, fs: float, usual: Habits | None = None) -> dict[int, str]:
-    "The kind of fault in each faulty column of `data` (time, sensor). Without `usual`, nothing is excused."
+    "The kind of fault in each faulty column of `data` (time, sensor). Without `usual`, general limits apply."
     seen, shown, hums = _examine(data, fs)
+    may_hum = usual.tones > 0 if usual else True
     usual = usual or Habits(**{name: np.zeros_like(array) for name, array in vars(shown).items()})
     seconds = len(data) / fs
     expected = 2 * usual.spikes * seconds
+    stray = 1.5 + np.log10(1 + seconds / 60)  # a long record may hold a few rattles
+    stuck = shown.frozen > 3 * usual.frozen
     symptoms = {
         "missing": seen.count.sum(axis=1) <= 0.05 * len(data),
         "dead": seen.high.max(axis=1) == seen.low.min(axis=1),
-        "spikes": shown.spikes * seconds > 2.5 + expected + 5 * np.sqrt(expected),
+        "spikes": ~stuck & (shown.spikes * seconds > stray + expected + 5 * np.sqrt(expected)),
         "clipped": shown.clipped > 5 * usual.clipped,
-        "stuck": shown.frozen > 3 * usual.frozen,
-        "hum": (hums > 200 * usual.tones).any(axis=1),
+        "stuck": stuck,
+        "hum": (hums > np.maximum(50 * usual.tones, 0.065 * may_hum)).any(axis=1),
     }
     kinds, found = list(symptoms), np.array(list(symptoms.values()))
     return {int(s): kinds[found[:, s].argmax()] for s in np.flatnonzero(found.any(axis=0))}

@@ -24,8 +24,11 @@ def segment_spectra(data: Array, size: int, count: int) -> Array:
         for step, start in zip(steps, starts, strict=True):
             segment = data[start : start + size + 1].astype(steps.dtype, copy=False)
             step[:] = (segment[1:] - segment[:-1]).T
-    steps[~np.isfinite(steps)] = 0
-    steps *= np.hanning(size + 1)[:-1].astype(steps.dtype)
+    window, known = np.hanning(size + 1)[:-1].astype(steps.dtype), np.isfinite(steps)
+    if not known.all():
+        share = (known @ window / window.sum())[..., None]
+        steps = np.where(known & (share > 0.9 * share.max(axis=0)), steps, 0) / np.maximum(share, 0.1)
+    steps *= window
     gain = np.r_[0, 0.5 / np.sin(np.pi * fft.rfftfreq(size)[1:])]
     spectra: Array = fft.rfft(steps)
     spectra *= gain.astype(steps.dtype)
@@ -88,7 +91,8 @@ class Survey:
     fs: float
     size: int  # samples in a block
     frequencies: Array
-    power: Array  # (segment, sensor, frequency)
+    spectra: Array  # (segment, sensor, frequency)
+    power: Array  # (sensor, frequency)
     weights: Array  # of the surprise
     count: Array  # samples that are there
     high: Array
@@ -106,9 +110,11 @@ def survey(data: Array, fs: float) -> Survey:
     data.flags.writeable = False  # one compiled kernel serves records and plain arrays
     length = 2 * min(fft.next_fast_len(max(256, round(10 * fs)), real=True), (len(data) - 1) // 2)
     frequencies = fft.rfftfreq(length, 1 / fs)
-    power = np.square(np.abs(segment_spectra(data, length, 12)), dtype=float)
+    spectra = segment_spectra(data, length, 12)
+    power = np.square(np.abs(spectra), dtype=float)
+    power = power.sum(axis=0) / np.maximum(1, np.count_nonzero(power[..., 1:2], axis=0))
     power[..., :6] = 0  # what is left of a drift
-    weights, size = _interpolator(power.mean(axis=0)), max(50, round(fs / 2))
+    weights, size = _interpolator(power), max(50, round(fs / 2))
     blocks = np.empty((8, data.shape[1], -(-len(data) // size)))
     _scan(data, weights, size, blocks)
-    return Survey(data, fs, size, frequencies, power, weights, *blocks)
+    return Survey(data, fs, size, frequencies, spectra, power, weights, *blocks)
