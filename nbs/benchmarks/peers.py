@@ -101,7 +101,7 @@ class Autoregression(Peer):
 class LogSpectrum(Peer):
     """Each sensor's log Welch spectrum, less the record's mean log level."""
 
-    bins: int = 32  # from zero to half the rate
+    bins: int = 16  # from zero to half the rate
 
     def features(self, data: Array) -> Array:
         frequencies, power = signal.welch(data, self.fs, nperseg=2 * self.bins, axis=0)
@@ -117,8 +117,8 @@ class ModalTracking(Peer):
     dominant frequencies. Temperature moves them together, which the covariance learns.
     """
 
-    order: int = 60  # the highest; poles come from every tenth order
-    rows: int = 240  # of the Hankel matrix, roughly
+    order: int = 40  # the highest; poles come from every tenth order
+    rows: int = 168  # of the Hankel matrix, roughly
 
     def prepare(self, pieces: Sequence[Array]) -> None:
         self.modes = dominant_frequencies(pieces, self.fs, (0.5, self.upper or 0.45 * self.fs))
