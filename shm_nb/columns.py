@@ -15,7 +15,7 @@ import numpy as np
 from .options import Options, listed
 from .record import Array, InputError
 from .signals import Clock, Signal, find_name
-from .stamps import DAY, HOUR, Times, continuous, hint_in_name, placed
+from .stamps import DAY, HOUR, Times, after, continuous, hint_in_name, placed
 from .units import factor, kind_of
 
 
@@ -41,22 +41,23 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def _steps(values: Array) -> Array:
+    return np.diff(values[np.isfinite(values)].astype(float))
+
+
 def climbs(values: Array) -> bool:
-    "Whether a column rises steadily, as time does. A few steps back are allowed: counters wrap."
-    head = values[:2000].astype(float)
-    head = head[np.isfinite(head)]
-    steps = np.diff(head)
+    "Whether a column rises steadily, as time does. A few steps back are allowed: clocks and counters wrap."
+    steps = _steps(values[:2000])
     if len(steps) < 8:
         return len(steps) > 1 and steps.min() > 0 and bool(np.ptp(steps) < 0.01 * steps.min())
-    rises = steps[steps > 0]
-    if len(rises) < 3 or np.mean(steps < 0) > 0.02:
+    rises, falls = steps[steps > 0], np.count_nonzero(steps < 0)
+    if len(rises) < 3 or falls > max(2, 0.02 * len(steps)) or falls > 0.15 * len(rises):
         return False
-    # A slow, smooth wave also rises for long, but by steps that differ.
-    strides = np.diff(head[:: max(len(head) // 16, 1)])
-    even = (
-        np.mean(np.abs(s - np.median(s)) <= 0.2 * np.median(s)) for s in (rises, strides) if np.median(s) > 0
-    )
-    return max(even, default=0) > 0.7 and bool(np.mean(steps < 0) < 0.1 * np.mean(steps > 0))
+    # A slow, smooth wave also rises for long, but by steps that differ, and it comes down again.
+    if np.median(rises) != 1 and np.mean(_steps(values[:: len(values) // 2000 + 1]) < 0) > 0.15:
+        return False
+    strides = np.diff(np.cumsum(steps)[:: max(len(steps) // 16, 1)])
+    return any(np.mean(np.abs(s - np.median(s)) < 0.2 * np.median(s)) > 0.7 for s in (rises, strides))
 
 
 def _role(column: Column, by_shape: bool) -> str:
@@ -71,18 +72,22 @@ def _role(column: Column, by_shape: bool) -> str:
         return "calendar"
     if _TIME.fullmatch(first) and not any(word.startswith("acc") for word in words):
         return "time"
-    if column.name.casefold() in ("ms", "millis", "msec") and not climbs(column.values):
-        return "calendar"
+    name, steady = (
+        column.name.casefold(),
+        climbs(column.values) or climbs(column.values[::-1]),
+    )
     too_short_to_tell = len(column.values) < 10 and (np.diff(column.values) > 0).all()
-    if not (climbs(column.values) or too_short_to_tell):
-        return "counter" if column.name.casefold() in ("record", "index", "row", "counter") else "sensor"
+    if not (steady or too_short_to_tell):
+        return {"ms": "calendar", "msec": "calendar", "record": "counter", "index": "counter"}.get(
+            name, "sensor"
+        )
     if kind == "frequency" or first in ("f", "hz") or first.startswith("freq"):
         return "frequency"
-    if _COUNTER.fullmatch(column.name.casefold()) or _COUNTER.fullmatch(first):
+    if _COUNTER.fullmatch(name) or _COUNTER.fullmatch(first):
         return "counter"
-    if _MAYBE_TIME.fullmatch(column.name.casefold()) or _MAYBE_TIME.fullmatch(first) or _unit_of(column):
+    if _MAYBE_TIME.fullmatch(name) or _MAYBE_TIME.fullmatch(first) or _unit_of(column):
         return "time"
-    if not (by_shape and climbs(column.values)):
+    if not (by_shape and steady):
         return "sensor"
     return "counter" if _usual_step(column.values) == 1 and np.nanmax(column.values) < 5e8 else "ramp"
 
@@ -98,16 +103,15 @@ def _unit_of(column: Column) -> float | None:
 
 
 def _usual_step(values: Array) -> float:
-    head = values[:2000].astype(float)
-    steps = np.abs(np.diff(head[np.isfinite(head)]))
+    steps = np.abs(_steps(values[:2000]))
     steps = steps[steps > 0]
     return float(np.median(steps)) if steps.size else 0.0
 
 
 def _numeric_times(column: Column, options: Options) -> Times | Array:
     "Moments, if the numbers count from a known epoch; otherwise seconds."
-    known = column.values[np.isfinite(column.values)]
-    first, step = float(np.median(known[:5])), _usual_step(column.values)
+    first = float(np.nanmedian(column.values[np.isfinite(column.values).argmax() :][:5]))
+    step = _usual_step(column.values)
     unit = factor(options.time_unit, "s") if options.time_unit else _unit_of(column)
     for size in [unit] if unit else [1, 1e-3, 1e-6, 1e-9]:
         if 6e8 < first * size < 4.5e9 and (unit or step * size < 100):
@@ -124,7 +128,7 @@ def _numeric_times(column: Column, options: Options) -> Times | Array:
             f"the time column {column.name or 1!r} steps by {step:g} and has no unit: "
             "pass time_unit= ('s', 'ms' or 'us') or fs="
         )
-    return np.asarray(column.values * np.float64(unit or 1))
+    return np.asarray(column.values, float) if unit in (None, 1) else column.values * np.float64(unit)
 
 # %% ../nbs/07_columns.ipynb #25fac5d9
 def _clock(column: Column, stated: Clock, options: Options) -> Clock:
@@ -139,7 +143,7 @@ def _clock(column: Column, stated: Clock, options: Options) -> Clock:
         # Far from the time in the name, the clock is a stopwatch and not the time of day.
         is_wall = named == midnight or abs((named - midnight).total_seconds() - first) < HOUR
         origin = midnight if is_wall else None
-    start = origin and origin + timedelta(seconds=first)
+    start = origin and after(origin, first)
     return Clock(stated.fs, start and placed(start, options.zone), seconds - first)
 
 
@@ -174,9 +178,9 @@ def _joined(group: list[Column], stated: Clock, options: Options) -> Clock:
         raise doubts[0]
     finest = max(clocks, key=lambda c: np.count_nonzero(np.diff(np.asarray(c.times)[:2000]) > 0))
     dated = next((clock for clock in clocks if clock.start), finest)
-    if finest.start or finest.times is None or dated.times is None:
+    if finest.start or dated is finest or finest.times is None:
         return finest
-    return replace(finest, start=dated.start, times=finest.times - finest.times[0] + dated.times[0])
+    return replace(finest, start=dated.start, times=finest.times - np.nanmin(finest.times[:10]))
 
 # %% ../nbs/07_columns.ipynb #be30e4ab
 def _roles(columns: list[Column], options: Options) -> list[str]:

@@ -10,6 +10,7 @@ import codecs
 import csv
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,58 +18,90 @@ import numpy as np
 from .columns import Column, climbs, table_signals
 from .options import Options
 from .record import Array, InputError
-from .rows import HEAD_ROWS, Layout, Row, TableReader, cell_kind, data_sample, find_layout, stated_clock
+from shm_nb.rows import (
+    HEAD_ROWS,
+    Layout,
+    Row,
+    TableReader,
+    cell_kind,
+    cell_number,
+    data_sample,
+    find_layout,
+    stated_clock,
+)
 from .signals import Signal
 
 SCAN_FROM = 100_000  # bytes: below this, loading the scanner costs more than it saves
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_HEAD_BYTES = 2**20
 
 # %% ../nbs/10_delimited.ipynb #ffb8815e
 @dataclass(frozen=True, eq=False)
 class Text:
-    "A file's bytes, in an encoding that keeps ASCII as it is, and its first lines."
+    "Bytes `begin` to `end` of a file, or of memory, in an encoding that keeps ASCII as it is."
 
-    data: Array
+    source: Path | bytes
     encoding: str
+    begin: int
+    end: int
 
-    def head(self, lines: int = HEAD_ROWS) -> list[bytes]:
-        "The first whole lines, with their line ends."
-        found = self.data[:_HEAD_BYTES].tobytes().split(b"\n", lines)
-        return [line + b"\n" for line in found[:-1]]
+    def __len__(self) -> int:
+        return self.end - self.begin
+
+    def part(self, begin: int, end: int | None = None) -> "Text":
+        end = self.end if end is None else min(self.begin + end, self.end)
+        return replace(self, begin=min(self.begin + max(begin, 0), end), end=end)
+
+    def read(self, begin: int = 0, end: int | None = None) -> bytes:
+        part = self.part(begin, end)
+        if isinstance(self.source, bytes):
+            return self.source[part.begin : part.end]
+        with self.source.open("rb") as file:
+            file.seek(part.begin)
+            return file.read(len(part))
+
+    def head(self, count: int) -> list[bytes]:
+        "The first lines, with their line ends."
+        size = 2**17
+        while (head := self.read(0, size)).count(b"\n") < count and size < min(len(self), 2**22):
+            size *= 4
+        lines = head.split(b"\n", count)
+        unended = [lines[-1]] if len(lines) < 12 and lines[-1] and size >= len(self) else []
+        return [line + b"\n" for line in lines[:-1]] + unended
 
     def decode(self, line: bytes) -> str:
         return line.decode(self.encoding, "replace").lstrip("\ufeff").rstrip("\r\n")
 
-    def replace(self, pattern: bytes, by: bytes) -> "Text":
-        return Text(
-            np.frombuffer(bytearray(re.sub(pattern, by, self.data.tobytes())), np.uint8), self.encoding
-        )
+    def edited(self, pattern: bytes, by: bytes) -> "Text":
+        data = re.sub(pattern, by, self.read())
+        return Text(data, self.encoding, 0, len(data))
 
-
+# %% ../nbs/10_delimited.ipynb #f14ea0f6
 def load_text(path: Path, options: Options) -> Text:
     "The text in a file."
     from charset_normalizer import from_bytes
 
-    data = np.fromfile(path, np.uint8)
-    sample = data[: 2**14].tobytes()
-    sample = (
-        sample[: len(sample[: sample.rfind(b"\n") + 2].rstrip(bytes(range(128, 256)))) // 2 * 2] or sample
-    )
-    guess = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    text = Text(path, "ascii", 0, path.stat().st_size)
+    sample = text.read(0, 2**13)
+    if len(sample) < len(text):  # end the sample on a whole character
+        sample = re.sub(rb"[\x80-\xff]{1,400}\Z", b"", sample)
+        sample = sample[: len(sample) // 2 * 2] if sample[-2:-1] < b"\x80" else sample
+    guess = from_bytes(
+        sample.rstrip(b"\0") if sample.endswith(b"\0\0\0") else sample,
+        cp_isolation=_ENCODINGS,
+        threshold=1,
+        preemptive_behaviour=False,
+    ).best()
     if not (encoding := options.encoding or (guess and guess.encoding)):
         raise InputError("this is not a format that can be read; if it is text, pass encoding=")
+    text = replace(text, encoding=encoding)
     if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
-        data, encoding = (
-            np.frombuffer(bytearray(data.tobytes().decode(encoding, "replace"), "utf-8"), np.uint8),
-            "utf-8",
-        )
-    text = Text(data, encoding)
-    if len(data) and not data[-1]:  # space that a logger reserved and never filled
-        text = Text(data[: len(data) - int((data[::-1] != 0).argmax())], encoding)
-    return text.replace(rb"\r\n?", b"\n") if re.search(rb"\r[^\r\n]", text.data[: 2**14].tobytes()) else text
+        data = text.read().decode(encoding, "replace").encode()
+        text = Text(data, "utf-8", 0, len(data))
+    if text.read(len(text) - 1) in (b"\0", b"\x1a"):  # space that a logger reserved and never filled
+        text = text.part(0, len(text.read().rstrip(b"\0\x1a")))
+    return text.edited(rb"\r\n?", b"\n") if re.search(rb"\r[^\r\n]", text.read(0, 2**14)) else text
 
-# %% ../nbs/10_delimited.ipynb #7b3e6610
+# %% ../nbs/10_delimited.ipynb #dfeebb72
 def split(line: str, separator: str) -> Row:
     "The cells of a line."
     if separator == " ":  # a unit in brackets belongs to the name before it
@@ -83,33 +116,42 @@ def split(line: str, separator: str) -> Row:
 
 def find_separator(lines: list[str], options: Options) -> str:
     "The separator of the table at the end of `lines`."
-    lines = [line for line in lines if re.search(r"\d", line)]
+    tail = list(islice((line for line in reversed(lines) if re.search(r"\d", line)), 12))
 
     def merit(separator: str) -> float:
-        rows = [split(line, separator) for line in lines[-12:]]
+        rows = [split(line, separator) for line in tail]
         kinds = [cell_kind(cell, options) for row in rows for cell in row]
         numbers, text = kinds.count("number") + kinds.count("stamp") / 4, kinds.count("text")
-        # Commas cut more numbers out of 0,5;1,5 than semicolons do, so they count only where nothing else does.
+        # Commas cut more numbers out of 0,5;1,5 than semicolons do, so the rarer marks count for more.
         cuts = sum(len(row) > 1 for row in rows) > len(rows) / 2
         return numbers * (10 if cuts and separator in "\t;|" else 1) / (1 + text / max(len(rows), 1))
 
     separator = max("\t;|, ", key=merit)
-    if separator == "," and lines and _one_column_of_fractions(lines, options):
+    if (
+        separator == ","
+        and all(line.count(",") < 2 for line in tail)
+        and _one_column_of_fractions(lines, options)
+    ):
         return ";"
     return separator
 
 
 def _one_column_of_fractions(lines: list[str], options: Options) -> bool:
-    "Whether lines such as 0,125 are one number each."
-    pairs = [re.fullmatch(r"\s*([-+]?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?\s*", line) for line in lines[-200:]]
-    found = [pair for pair in pairs if pair and pair[2]]
-    if options.decimal == "." or not found or sum(map(bool, pairs)) < len(pairs) - 3:
+    "Whether lines such as 0,125 are one number each, and not two."
+    pairs = [re.fullmatch(r"\s*([-+]?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?\s*", line) for line in lines]
+    top = next((i for i, pair in enumerate(pairs) if pair), 0)
+    found = [(pair[1], pair[2]) for pair in pairs if pair and pair[2]]
+    if not found or sum(map(bool, pairs)) < 0.9 * (len(pairs) - top) or options.decimal:
+        return bool(found) and options.decimal == ","
+    if any(whole == "-0" or re.match(r"0\d|\d+[eE]", fraction) for whole, fraction in found):
+        return True
+    if (top and "," in lines[top - 1]) or climbs(np.array([float(whole) for whole, _ in found])):
         return False
-    return options.decimal == "," or any(
-        pair[1] == "-0" or re.match(r"0\d|\d+[eE]", pair[2]) for pair in found
-    )
+    if not top:
+        raise InputError(f"{lines[0].strip()} may be one number or two: pass decimal=',' or '.'")
+    return True
 
-# %% ../nbs/10_delimited.ipynb #418b2c51
+# %% ../nbs/10_delimited.ipynb #2a0b96e3
 def _is_cut(line: str, above: list[Row], separator: str) -> bool:
     def form(row: Row) -> str:
         return re.sub(r"\d", "0", re.sub(r"^[-+]?\d+|(?<=[eE])[-+]", "", row[-1])) if row else ""
@@ -120,24 +162,21 @@ def _is_cut(line: str, above: list[Row], separator: str) -> bool:
 
 
 def _scanned(
-    body: Array, layout: Layout, head: list[Row], separator: str
+    body: Text, layout: Layout, head: list[Row], separator: str
 ) -> tuple[list[Array], dict[int, bytes]]:
-    from shm_nb import scanner
+    from shm_nb.scanner import NUMBER, SENSOR, STAMP, TEXT, scan
 
-    kinds = [
-        {"number": scanner.SENSOR, "stamp": scanner.STAMP}.get(kind, scanner.TEXT) for kind in layout.kinds
-    ]
+    kinds = [{"number": SENSOR, "stamp": STAMP, "text": TEXT}[kind] for kind in layout.kinds]
     # Times and padding are kept out of the sensors' block, which can then become the record without a copy.
     for i in (0, 1, len(kinds) - 1)[: len(kinds)]:
-        cells = [row[i].replace(",", ".") for row in head[-40:] if i < len(row)]
-        numbers = [float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*(e[-+]\d+)?", cell, re.I)]
-        if kinds[i] == scanner.SENSOR and (
-            not any(cells) or (len(numbers) == len(cells) and climbs(np.array(numbers)))
-        ):
-            kinds[i] = scanner.NUMBER
-    return scanner.scan(body, kinds, separator, layout.decimal)
+        numbers = np.array(
+            [cell_number(row[i], ".,", Options()) for row in head[-40:] if i < len(row)], float
+        )
+        if kinds[i] == SENSOR and (climbs(numbers) or (np.isnan(numbers).all() and not layout.names[i])):
+            kinds[i] = NUMBER
+    return scan(body.read, len(body), kinds, separator, layout.decimal)
 
-
+# %% ../nbs/10_delimited.ipynb #73aef274
 def read_table(
     text: Text,
     options: Options,
@@ -146,31 +185,31 @@ def read_table(
     skip: int = 0,
     line: int = 0,
 ) -> tuple[list[Column], list[Row]]:
-    "The columns of the table in `text` after `skip` lines, and the rows above it. `text` begins after `line`."
+    "The columns of the table after `skip` lines, and the rows above it. `text` follows a file's `line`."
     raw = text.head(skip + HEAD_ROWS)
-    if len(text.data) < SCAN_FROM and len(raw) < skip + 12:
-        raw = text.data.tobytes().splitlines(keepends=True)
     lines = [text.decode(line) for line in raw[skip:]]
     separator = separator or find_separator(lines, options)
     if separator == " " and any(re.search(r"\t|\d [AP]M\b", line) for line in lines[-12:]):
-        return read_table(
-            text.replace(rb"\t", b" ").replace(rb" (?=[AP]M\b)", b""), options, " ", header, skip
-        )
+        return read_table(text.edited(rb"\t", b" ").edited(rb" +(?=[AP]M\b)", b""), options, " ")
     rows = [split(line, separator) for line in lines]
+    if rows and len(rows[-1]) > max(len(rows), 64) and (len(rows) < 65 or sum(map(len, raw)) == len(text)):
+        raise InputError(
+            f"it has {len(rows)} lines of {len(rows[-1]):,} values: save each sensor as a column"
+        )
     layout = find_layout(rows, options, header)
-    above, layout = rows[: layout.first], replace(layout, first=skip + layout.first)
-    body = text.data[sum(map(len, raw[: layout.first])) :]
-    if len(body) and body[-1] != ord("\n"):
-        last = body[-_HEAD_BYTES:].tobytes().rpartition(b"\n")[2]
-        cut = _is_cut(text.decode(last), data_sample(rows, options), separator)
-        body = body[: -len(last)] if cut else np.append(body, np.uint8(ord("\n")))
+    body = text.part(sum(map(len, raw[: skip + layout.first])))
+    last = body.read(len(body) - 2**16).rpartition(b"\n")[2]
+    if last and _is_cut(text.decode(last), data_sample(rows, options), separator):
+        body = body.part(0, len(body) - len(last))
     if len(body) < SCAN_FROM:
-        odd = dict(enumerate(body.tobytes().split(b"\n")[:-1]))
+        odd = dict(enumerate(body.read().removesuffix(b"\n").split(b"\n")))
         values = list(np.empty((len(layout.kinds), len(odd))))
     else:
         values, odd = _scanned(body, layout, rows, separator)
-    reader = TableReader(replace(layout, first=line + layout.first), values, options, spaced=separator == " ")
-    return reader.read((i, split(text.decode(line), separator)) for i, line in odd.items()), above
+    reader = TableReader(replace(layout, first=line + skip + layout.first), values, options, separator == " ")
+    return reader.read((i, split(text.decode(line), separator)) for i, line in odd.items()), rows[
+        : layout.first
+    ]
 
 
 def delimited_signals(text: Text, options: Options) -> list[Signal]:

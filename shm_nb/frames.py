@@ -46,7 +46,7 @@ def _frame_column(label: Any, series: Any, options: Options) -> Column | None:
         cells = ["" if pd.isna(cell) else str(cell).strip() for cell in series]
         if not (times := parse_stamps(cells, options)):
             return _text_column(name, unit, cells, options)
-    return times and Column(name, times.seconds, stamps=times)
+    return Column(name, times.seconds, stamps=times) if times else None
 
 
 def _text_column(name: str, unit: str, cells: list[str], options: Options) -> Column | None:

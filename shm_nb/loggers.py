@@ -118,15 +118,13 @@ def _end_to_end(pieces: list[Signal]) -> Signal:
 
 def _lvm(text: Text, lines: list[str], options: Options) -> list[Signal]:
     separator = "," if lines[0].rstrip().endswith(",") else "\t"
-    raw, names = text.data.tobytes(), list[str]()
+    raw, names = text.read(), list[str]()
     cuts = [found.start() + 1 for found in re.finditer(rb"\nChannels[\t,]", raw)]
     if not cuts:
         return delimited_signals(text, options)
     segments, line = [], raw.count(b"\n", 0, cuts[0])
     for begin, end in pairwise([*cuts, len(raw)]):
-        segments.append(
-            _lvm_segment(Text(text.data[begin:end], text.encoding), separator, names, line, options)
-        )
+        segments.append(_lvm_segment(Text(raw, text.encoding, begin, end), separator, names, line, options))
         line += raw.count(b"\n", begin, end) if end < len(raw) else 0
     if len({len(segment) for segment in segments}) > 1:
         raise InputError("its segments have different channels")

@@ -66,9 +66,8 @@ def match(record: Record, channels: Sequence[str], units: Sequence[str]) -> tupl
         remarks.setdefault(remark, []).append(channel)
     notes += [f"{remark}: {listed(names, 6)}." for remark, names in remarks.items() if names]
     if np.isnan(scales).all():
-        raise InputError(
-            f"its units ({listed(set(record.units))}) cannot be converted to the baseline's ({listed(set(units))})"
-        )
+        ours, theirs = (listed(dict.fromkeys(labels)) for labels in (record.units, units))
+        raise InputError(f"its units ({ours}) cannot be converted to the baseline's ({theirs})")
     data = record.data.take([at or 0 for at in positions], axis=1)
     data *= scales
     return Record(sealed(data), record.fs, channels, record.start, record.name, units), notes

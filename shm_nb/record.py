@@ -74,9 +74,13 @@ def upright(data: ArrayLike, names: int | None = None) -> Array:
     return samples
 
 # %% ../nbs/01_record.ipynb #26831c89
+class _Sealed(np.ndarray[Any, Any]):
+    "Marks the memory behind a sealed view."
+
+
 def sealed(samples: Array) -> Array:
-    "A view that can never be made writeable. A `Record` takes it as it is, so hold no other reference."
-    return np.asarray(samples.data.toreadonly())
+    "A view that can never be made writeable, of finite or NaN samples. A `Record` does not copy it."
+    return np.asarray(samples.view(_Sealed).data.toreadonly())
 
 
 def float_type(*types: np.dtype[Any]) -> type[np.floating[Any]]:
@@ -90,7 +94,7 @@ def _frozen(samples: Array) -> Array:
         owner = owner.base
     dtype = float_type(samples.dtype)
     ready = type(samples) is np.ndarray and samples.dtype == dtype and samples.flags.c_contiguous
-    if ready and isinstance(owner, memoryview) and owner.readonly and not np.isinf(samples).any():
+    if ready and isinstance(owner, memoryview) and isinstance(owner.obj, _Sealed):
         return samples
     copy = np.array(samples, dtype, order="C")
     copy[np.isinf(copy) | np.ma.getmask(samples)] = np.nan

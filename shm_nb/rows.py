@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import nan
 
 import numpy as np
@@ -19,11 +20,13 @@ from .options import Options
 from .record import Array, InputError, check_size
 from .signals import Clock
 from .stamps import Times, parse_stamps, split_stamp, stamped
+from .timing import round_rate
 from .units import bare, factor, kind_of, split_label
 
 Row = list[str]
 
 HEAD_ROWS = 500  # the table must begin within these
+_NO_TABLE = f"found no table of numbers in the first {HEAD_ROWS} lines"
 
 
 @dataclass(frozen=True)
@@ -37,31 +40,43 @@ class Layout:
     decimal: str
 
 # %% ../nbs/08_rows.ipynb #68869a6d
-_NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
+_FRACTION = re.compile(r"\W?\d+[.,]\d+\D{0,6}")  # also (0.5), 0.5- and 0.5 g, which are refused
+_AS_PYTHON = str.maketrans(",−dD", ".-ee")
 _MISSING = re.compile(
     r"|[-+]?(?:nan|inf|infinity|∞|1[.,]#\w+)|n/?a|n\.a\.|<na>|nat|null|none|missing|err|error|ovf|-*|\*+|\?"
     r"|over(?:flow|load|range)?|#(?:n/a|nv|[\w/]+[!?]|#+)",
     re.I,
 )
+_REMARKS = re.compile("comments?|notes?|remarks?", re.I)
 _COMMENT = re.compile(r"\s*(?:#|%|//|!)+\s*")
+
+
+def _ungrouped(cell: str, decimal: str = "") -> str:
+    "A number without its marks between thousands, unless they may be the `decimal` mark."
+    found = _GROUPED.fullmatch(cell)
+    is_sure = found and (found[2] or found[1] not in (decimal or ".,"))
+    return cell.replace(found[1], "") if found and is_sure else cell
 
 
 def cell_kind(cell: str, options: Options) -> str:
     "`number`, `stamp`, `missing` or `text`."
     if _MISSING.fullmatch(cell) or cell in options.missing:
         return "missing"
-    if len(cell) > 3 and split_stamp(cell):
-        return "stamp"
-    return "number" if _NUMBER.fullmatch(cell) else "text"
+    if len(cell) < 14 and _NUMBER.fullmatch(cell):  # longer ones may be stamps, as in 20240301080000
+        return "number"
+    return "stamp" if split_stamp(cell) else "number" if _NUMBER.fullmatch(_ungrouped(cell)) else "text"
 
 
 def cell_number(cell: str, decimal: str, options: Options) -> float | None:
     "The value of a cell with one of the marks in `decimal`; NaN if it is missing, `None` if it is no number."
-    if cell in options.missing or _MISSING.fullmatch(cell):
+    if cell in options.missing:
         return nan
-    if not _NUMBER.fullmatch(cell) or any(mark in cell and mark not in decimal for mark in ".,"):
-        return None
-    return float(cell.replace(",", ".").replace("−", "-").lower().replace("d", "e"))
+    cell = _ungrouped(cell, decimal)
+    if not _NUMBER.fullmatch(cell) or ("." in cell and decimal == ",") or ("," in cell and decimal == "."):
+        return nan if _MISSING.fullmatch(cell) else None
+    return float(cell.translate(_AS_PYTHON))
 
 
 def _is_comment(row: Row) -> bool:
@@ -71,8 +86,10 @@ def _is_comment(row: Row) -> bool:
 def _column_kinds(sample: list[Row], options: Options) -> list[str]:
     kinds = []
     for column in range(Counter(map(len, sample)).most_common(1)[0][0]):
-        seen = Counter(cell_kind(row[column], options) for row in sample if column < len(row))
-        del seen["missing"]
+        cells = [row[column] for row in sample if column < len(row)]
+        seen = Counter(cell_kind(cell, options) for cell in cells)
+        if seen["text"] and not seen["stamp"] and any(_FRACTION.fullmatch(cell) for cell in cells):
+            seen["number"] = len(cells)  # a sensor with cells to complain of, not text to pass over
         kinds.append(max(["number", "stamp", "text"], key=lambda kind: seen[kind]))
     return kinds
 
@@ -83,7 +100,11 @@ def _fits(row: Row, kinds: list[str], options: Options) -> bool:
         (cell_kind(cell, options), kind) for cell, kind in zip(row, kinds, strict=False) if kind != "text"
     ]
     full = len(seen) == len(kinds) - kinds.count("text")
-    return full and any(row) and all(found in (kind, "missing") for found, kind in seen)
+    return (
+        full
+        and any(cell.strip("-") for cell in row)
+        and all(found in (kind, "missing") for found, kind in seen)
+    )
 
 
 def _numbers_as_names(row: Row, below: list[Row]) -> bool:
@@ -95,27 +116,25 @@ def _numbers_as_names(row: Row, below: list[Row]) -> bool:
     return bool(fractions > 0.9 and (np.diff([float(label) for label in labels]) > 0).all())
 
 
+def _is_flawed_data(row: Row, kinds: list[str], options: Options) -> bool:
+    "Whether a row that does not fit is data with a bad cell, and so must not be taken for the header."
+    if len(row) < len(kinds) or not re.search(r"\d", row[0]):
+        return False
+    return cell_kind(row[0], options) == kinds[0] != "text" or any(map(_FRACTION.fullmatch, row[1:]))
+
+
 def _first_row(rows: list[Row], kinds: list[str], options: Options) -> int:
     filled = [i for i, row in enumerate(rows) if any(row) and not _is_comment(row)]
-    at = next(
-        (n for n in range(len(filled)) if all(_fits(rows[i], kinds, options) for i in filled[n : n + 3])),
-        None,
-    )
-    if at is None:
-        raise InputError(f"found no table of numbers in the first {HEAD_ROWS} lines")
-    # A row with a damaged cell is still data, and must not be taken for the header.
-    while at and len(row := rows[filled[at - 1]]) >= len(kinds) > 1:
-        found = [cell_kind(cell, options) for cell in row]
-        if found[0] != kinds[0] and not any(
-            re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in row[1:] if at == 2
-        ):
-            break
-        if "number" not in found and found[0] != "stamp":
-            break
-        if found[0] == "text" and not re.search(r"\d", row[0]):
-            break
+    starts = (n for n in range(len(filled)) if all(_fits(rows[i], kinds, options) for i in filled[n : n + 3]))
+    at = next(starts, len(filled))
+    while at and (_fits(row := rows[filled[at - 1]], kinds, options) or _is_flawed_data(row, kinds, options)):
         at -= 1
-    return filled[at + _numbers_as_names(rows[filled[at]], [rows[i] for i in filled[at + 1 : at + 20]])]
+    if at == len(filled):
+        raise InputError(_NO_TABLE)
+    first = filled[at + _numbers_as_names(rows[filled[at]], [rows[i] for i in filled[at + 1 : at + 20]])]
+    while first > 1 and len(rows[first - 1]) >= len(kinds) and not any(rows[first - 1]):
+        first -= 1  # bare separators are a missing sample, as pandas writes one
+    return first
 
 # %% ../nbs/08_rows.ipynb #f0c0e843
 def _is_units(row: Row) -> bool:
@@ -124,101 +143,91 @@ def _is_units(row: Row) -> bool:
     return 2 * known >= len(cells) + (len(set(cells)) == len(row))
 
 
+def _aligned(row: Row, kinds: list[str]) -> Row:
+    "A header's cells over their columns: without a comment mark, and with one name for a date and its time."
+    if _is_comment(row) and row[0] != "#":
+        row = [_COMMENT.sub("", row[0], count=1), *row[1:]]
+    if row[0] in ("#", "") and len(row) > len(kinds) and all(row[1:]):
+        row = row[1:]
+    if kinds.count("stamp") > 1 and len(row) == len(kinds) - 1:
+        return row[: kinds.index("stamp") + 1] + row[kinds.index("stamp") :]
+    return row
+
+
+def _merit_as_names(row: Row, width: int, options: Options) -> float:
+    "How well a row would name `width` columns; 0 for a title, or for a key and its value."
+    if any(row[width + 1 :]) or "=" in row[0] or ": " in row[0] or any(cell.endswith(":") for cell in row):
+        return 0
+    names = {cell for cell in row[:width] if cell and cell_kind(cell, options) != "stamp"}
+    numbers = sum(cell_kind(name, options) == "number" for name in names)
+    if 2 * (sum(map(bool, row)) + (not row[0])) <= width or (numbers and width <= 2) or not names:
+        return 0
+    return len(names) + (not row[0]) - numbers / 4
+
+
 def _header(above: list[Row], kinds: list[str], options: Options) -> tuple[Row, Row]:
-    "The labels and the units among the rows above a table."
-    width, blank = len(kinds), [""] * len(kinds)
-    labels, units, best = blank, blank, 0.0
-    for row in filter(any, above):
-        if _is_comment(row) and row[0] != "#":
-            row = [_COMMENT.sub("", row[0], count=1), *row[1:]]
-        elif row[0] in "#%" and row[0] and len(row) > width:
-            row = row[1:]
-        if len(row) == width - 1 and kinds[:2] == ["stamp"] * 2:  # one name for the date and the time
-            row = [row[0], *row]
-        cells = (row + blank)[:width]
-        if (labels is not blank or len(set(cells)) < width) and _is_units(cells) and len(row) >= width - 1:
-            units = cells
-            continue
-        if sum(map(bool, row[width:])) > 1 or re.search(r"[:=]$|[:=] |=", cells[0]):
-            continue
-        names = {cell for cell in cells if cell and cell_kind(cell, options) != "stamp"}
-        fit = len(names) + (not cells[0]) - sum(cell_kind(name, options) == "number" for name in names) / 4
-        full = sum(map(bool, cells)) + (not cells[0]) > width / 2 and names
-        if full and fit >= best and (width > 2 or row is above[-1] or not _NUMBER.match(cells[-1])):
-            labels, units, best = cells, blank, fit
-    counted = [str(i) for i in range(width)]
-    if labels == counted or labels == ["", *counted[:-1]]:  # what pandas writes for no names
-        labels = blank
-    return labels, units
+    "The labels and the units among the rows above a table. Of two rows that serve, the lower wins."
+    labels, units, best = Row(), Row(), 0.1
+    for row in (_aligned(row, kinds) for row in above if any(row)):
+        if (labels or len(set(row)) < len(row)) and len(row) >= len(kinds) - 1 and _is_units(row):
+            units = row
+        elif (merit := _merit_as_names(row, len(kinds), options)) >= best:
+            labels, units, best = row, [], merit
+    counted = [str(i) for i in range(len(kinds))]  # what pandas writes for no names
+    return [] if labels in (counted, ["", *counted[:-1]]) else labels, units
 
-
+# %% ../nbs/08_rows.ipynb #89c35fec
 def _decimal(sample: list[Row], kinds: list[str]) -> str:
-    marks = "".join(
-        cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number"
-    )
-    return "," if marks.count(",") > marks.count(".") else "."
+    cells = [cell for row in sample for cell, kind in zip(row, kinds, strict=False) if kind == "number"]
+    marked = [cell for cell in map(_ungrouped, cells) if "," in cell or "." in cell]
+    if (
+        marked
+        and all(map(_GROUPED.fullmatch, marked))
+        and sum(bool(re.fullmatch(r"-?\d{3}", c)) for c in cells) > 1
+    ):
+        raise InputError(f"{marked[0]} may be thousands or a fraction: pass decimal='.' or ','")
+    return "," if 2 * sum("," in cell for cell in marked) > len(marked) else "."
 
 
 def data_sample(rows: list[Row], options: Options, size: int = 12) -> list[Row]:
     "The last rows that hold numbers."
-    sample: list[Row] = []
-    for row in reversed(rows):
-        if not _is_comment(row) and any(cell_kind(cell, options) == "number" for cell in row):
-            sample.append(row)
-        if len(sample) == size:
-            break
-    return sample
+    numeric = (row for row in reversed(rows) if any(cell_kind(cell, options) == "number" for cell in row))
+    return list(islice((row for row in numeric if not _is_comment(row)), size))
 
-# %% ../nbs/08_rows.ipynb #89c35fec
+
 def find_layout(rows: list[Row], options: Options, header: tuple[Row, Row] | None = None) -> Layout:
     "The layout of the table that begins in `rows`. A format that knows its `header` gives labels and units."
     sample = data_sample(rows, options)
-    if not sample:
-        raise InputError(f"found no table of numbers in the first {HEAD_ROWS} lines")
+    if len(sample) < (1 if header else 2):
+        raise InputError(_NO_TABLE)
     check_size(1, len(sample[0]) // 2)  # at most every other column is time
     kinds = _column_kinds(sample, options)
     first = 0 if header else _first_row(rows, kinds, options)
-    while (
-        first > 1
-        and len(rows[first - 1]) >= len(kinds)
-        and not any(rows[first - 1])
-        and _is_blank_sample(rows, first)
-    ):
-        first -= 1
-    labels, units = (
-        (row + [""] * len(kinds))[: len(kinds)] for row in header or _header(rows[:first], kinds, options)
-    )
+    header = header or _header(rows[:first], kinds, options)
+    labels, units = ((row + [""] * len(kinds))[: len(kinds)] for row in header)
     names, in_names = zip(*map(split_label, labels), strict=True)
-    kinds = [
-        "text" if re.fullmatch("comments?|notes?|remarks?", n, re.I) else k
-        for n, k in zip(names, kinds, strict=True)
-    ]
+    kinds = ["text" if _REMARKS.fullmatch(name) else kind for name, kind in zip(names, kinds, strict=True)]
     units = [bare(unit) or in_name for unit, in_name in zip(units, in_names, strict=True)]
     return Layout(first, kinds, names, units, options.decimal or _decimal(sample, kinds))
 
-
-def _is_blank_sample(rows: list[Row], first: int) -> bool:
-    "Whether the bare separators above row `first` are a missing sample, as `pandas` writes one."
-    return len(rows[first - 1]) > 1 or rows[first - 1] == [""]
-
-
+# %% ../nbs/08_rows.ipynb #9658c36d
 def stated_clock(above: list[Row], options: Options) -> Clock:
     "The rate and the start, where the lines above a table state them."
     text = "\n".join(" ".join(row) for row in above)
-    value = r"\s*(?:[\[(](\w+)[\])])?[\s:=,;]*(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?(k?hz|[mµu]?s\b)?"
+    value = r" *(?:[\[(](\w+)[\])])?[ :=,;]*(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?(k?hz|[mµu]?s\b)?"
     rate = re.search(r"\b(?:sampl(?:e|ing)[ _]?(?:rate|freq[a-z]*)|fs|abtastrate)" + value, text, re.I)
     step = re.search(r"\b(?:sampl(?:e|ing)[ _]?(?:interval|period)|dt|delta[ _]?t)" + value, text, re.I)
     fs = start = None
     if found := rate or step:
         base = "Hz" if rate else "s"
         size = float(found[2].replace(",", ".")) * (factor(found[1] or found[3] or base, base) or 1)
-        fs = (size if rate else 1 / size) if size else None
-    if began := re.search(r"\bstart(?:ed|[ _]?time)?[\s:=,;]+(\S.*\d:\d\d.*)", text, re.I):
+        fs = (size if rate else round_rate(1 / size, 1e-5)) if size else None
+    if began := re.search(r"\bstart(?:ed|[ _]?time)?[ :=,;]+(\S.*\d:\d\d.*)", text, re.I):
         times = parse_stamps([began[1].strip(" ,;")], options)
-        start = times and times.first
+        start = times.first if times else None
     return Clock(fs, start)
 
-# %% ../nbs/08_rows.ipynb #1101b1ab
+# %% ../nbs/08_rows.ipynb #90f02a46
 class TableReader:
     "Fills `values`, one array for each column, from rows of cells."
 
@@ -236,9 +245,9 @@ class TableReader:
         for index, row in rows:
             for column in self.used:
                 self.values[column][index] = nan
-            if not any(row):
-                (self.blank.add if len(row) >= len(self.used) else self.skipped.append)(index)
-            elif self._is_remark(row):
+            if not any(row) and len(row) >= len(self.used):
+                self.blank.add(index)
+            elif not any(row) or self._is_remark(row):
                 self.skipped.append(index)
             elif any(cell_kind(cell, self.options) == "number" for cell in row[len(self.values) :]):
                 self.ragged[index] = len(row)
@@ -266,8 +275,9 @@ class TableReader:
             elif (number := cell_number(cell, self.layout.decimal, self.options)) is not None:
                 self.values[column][index] = nan if column in self.frames else number
             elif not short and column not in self.frames:
+                line = self.layout.first + index + 1
                 raise InputError(
-                    f"line {self.layout.first + index + 1:,}, column {self.layout.names[column] or column + 1}: "
+                    f"line {line:,}, column {self.layout.names[column] or column + 1}: "
                     f"{cell!r:.40} is not a number; correct it, or pass missing=[{cell!r:.40}]"
                 )
 

@@ -6,13 +6,17 @@
 __all__ = ['u64', 'SENSOR', 'NUMBER', 'STAMP', 'TEXT', 'scan']
 
 # %% ../nbs/09_scanner.ipynb #4357d8be
+import errno
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .record import Array, check_size
 
@@ -21,19 +25,30 @@ _U0, _U1, _U10 = u64(0), u64(1), u64(10)
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _COMMA, _MINUS, _POINT, _ZERO, _COLON, _E = b'\n\r "+,-.0:e'
 _LOWER = 32  # the bit that makes a letter lower case
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
-_inlined = njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+# The kernels allocate nothing, so they can do without numba's reference counts, which are slow.
+_FLAGS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_trailing_zeros: Any = trailing_zeros
+
+
+def _kernel(function: _Function) -> _Function:
+    return cast(_Function, njit(function, **_FLAGS))
+
+
+def _inlined(function: _Function) -> _Function:
+    return cast(_Function, njit(function, forceinline=True, **_FLAGS))
 
 # %% ../nbs/09_scanner.ipynb #741b22a2
 _REACH = 100
 _POWERS = [Fraction(10) ** e for e in range(-_REACH, _REACH + 1)]
 _HIGH = np.array([float(power) for power in _POWERS])
 _LOW = np.array([float(power - Fraction(float(power))) for power in _POWERS])
-_EXACT = _HIGH[_REACH : _REACH + 23].copy()
+_EXACT = np.concatenate([_HIGH[_REACH : _REACH + 32], -_HIGH[_REACH : _REACH + 32]])  # up to 1e22 only
+_TENS = np.array([10**n for n in range(9)], u64)
 
 
-@_kernel
-def _long_number(digits: np.uint64, exponent: int) -> float:
+@_inlined
+def _long_number(digits: np.uint64, exponent: np.int64) -> float:
     a, b = float(digits), _HIGH[_REACH + exponent]
     rest = float(np.int64(digits - u64(a)))
     a_high, b_high = a * 134217729.0, b * 134217729.0  # 2**27 + 1 splits a double in two halves
@@ -51,6 +66,35 @@ def _digits(text: Array, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np
     return value, at
 
 
+@_inlined
+def _many_digits(text: Array, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np.uint64]:
+    "The same, eight bytes at a time: products join neighbouring digits into pairs, fours and eights."
+    count = u64(8)
+    while count == 8:
+        word = _U0
+        for byte in range(8):
+            word |= u64(text[at + u64(byte)]) << u64(8 * byte)
+        word ^= u64(0x3030303030303030)
+        count = u64(
+            _trailing_zeros(((word + u64(0x7676767676767676)) | word) & u64(0x8080808080808080))
+        ) >> u64(3)
+        if count == 0:
+            break
+        word <<= u64(64) - u64(8) * count
+        word = (word * u64(10 * 2**8 + 1) >> u64(8)) & u64(0x00FF00FF00FF00FF)
+        word = (word * u64(100 * 2**16 + 1) >> u64(16)) & u64(0x0000FFFF0000FFFF)
+        value, at = value * _TENS[count] + (word * u64(10000 * 2**32 + 1) >> u64(32)), at + count
+    return value, at
+
+
+@_inlined
+def _leading_zeros(text: Array, at: np.uint64, point: int) -> int:
+    zeros = 0
+    while text[at] == _ZERO or text[at] == point:
+        zeros, at = zeros + (text[at] == _ZERO), at + _U1
+    return zeros
+
+
 @_kernel
 def _leading_digits(text: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint64, int]:
     "The first 19 significant digits, and how many follow them."
@@ -66,17 +110,18 @@ def _leading_digits(text: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint
 @_inlined
 def _number(text: Array, at: np.uint64, point: int) -> tuple[float, np.uint64]:
     "The number at `at` and the position after it. Without one, NaN and `at`."
-    sign = text[at]
-    begin = at + u64((sign == _MINUS) | (sign == _PLUS))
+    # The sign is as good as random, so it is kept out of every branch.
+    minus = u64(text[at] == _MINUS)
+    begin = at + minus
     digits, end = _digits(text, begin, _U0)
-    count, exponent = np.int64(end - begin), 0
+    count, exponent = np.int64(end - begin), np.int64(0)
     if text[end] == point:
-        digits, after = _digits(text, end + _U1, digits)
+        digits, after = _many_digits(text, end + _U1, digits)
         exponent = -np.int64(after - end - _U1)
         count, end = count - exponent, after
     if count == 0:
         return np.nan, at
-    if count > 19:
+    if count > 19 and count - _leading_zeros(text, begin, point) > 19:
         digits, left = _leading_digits(text, begin, end)
         exponent += left
     if text[end] | _LOWER == _E:
@@ -86,13 +131,11 @@ def _number(text: Array, at: np.uint64, point: int) -> tuple[float, np.uint64]:
         if end == begin or end > begin + u64(3):
             return np.nan, at
         exponent += -np.int64(power) if power_sign == _MINUS else np.int64(power)
-    if digits < u64(2**53) and -22 <= exponent <= 0:
-        value = float(np.int64(digits)) / _EXACT[u64(-exponent)]
-    elif abs(exponent) <= _REACH:
-        value = _long_number(digits, exponent)
-    else:
+    if count < 16 and -22 <= exponent <= 0:
+        return float(np.int64(digits)) / _EXACT[u64(-exponent) + u64(32) * minus], end
+    if abs(exponent) > _REACH:
         return np.nan, at
-    return value * (1.0 - 2.0 * (sign == _MINUS)), end
+    return _long_number(digits, exponent) * _EXACT[u64(32) * minus], end
 
 # %% ../nbs/09_scanner.ipynb #fe59b220
 @_inlined
@@ -142,6 +185,7 @@ _MISSING = np.array(
 )
 
 # %% ../nbs/09_scanner.ipynb #7ffcc9b3
+_PADDING = 8  # bytes after the last newline of a piece, so that no load can pass its end
 SENSOR, NUMBER, STAMP, TEXT = range(4)  # a sensor goes to the block, the others beside it
 
 
@@ -152,7 +196,7 @@ def _past_spaces(text: Array, at: np.uint64) -> np.uint64:
     return at
 
 
-@_inlined
+@_kernel
 def _other_cell(
     text: Array, at: np.uint64, kind: int, separator: int, point: int
 ) -> tuple[float, np.uint64, np.uint64]:
@@ -163,6 +207,7 @@ def _other_cell(
     if kind == STAMP:
         value, frame, end = _stamp(text, begin, separator, quoted)
     else:
+        begin += u64(text[begin] == _PLUS and text[begin + _U1] != _MINUS)
         value, end = _number(text, begin, point if quoted or point != separator else _POINT)
         if kind == TEXT or end == begin:
             after, checksum = _cell_end(text, begin, separator, quoted)
@@ -175,41 +220,59 @@ def _other_cell(
 
 # %% ../nbs/09_scanner.ipynb #019ffd11
 @_kernel
+def _sensor_run(
+    text: Array, at: np.uint64, separator: int, point: int, values: Array
+) -> tuple[int, np.uint64]:
+    "Fill `values` for as long as the cells are bare numbers: how many were, and the position after them."
+    for count in range(len(values)):
+        value, end = _number(text, at, point)
+        if end == at or (text[end] != separator and (text[end] > _RETURN or count < len(values) - 1)):
+            return count, at
+        values[count], at = value, end + _U1
+    return len(values), at
+
+
+@_kernel
 def _scan(
-    text: Array, kinds: Array, separator: int, point: int, block: Array, beside: Array, odd: Array
-) -> None:
-    "Read the lines of `text`. For one that is not plain, `odd` gets where it begins and ends."
-    at, last = _U0, len(kinds) - 1
-    frames = np.zeros(len(kinds), u64)
+    text: Array, plan: Array, separator: int, point: int, block: Array, beside: Array, odd: Array
+) -> bool:
+    "Read the lines of `text`; were they all there? `odd` gets the ends of those that are not plain."
+    kinds, runs, frames = plan[0], plan[1], plan[2]
+    at = _U0
     for row in range(len(block)):
-        line, sensor, other = at, _U0, _U0
+        if at >= len(text) - _PADDING:
+            return False
+        line, column, sensor = at, 0, 0
         plain, known, filled = True, True, False
-        for column in range(len(kinds)):
-            kind, end, value = kinds[column], at, np.nan
-            if kind <= NUMBER and point != separator:
-                value, end = _number(text, at, point)
-            if end == at or text[end] != (separator if column < last else _NEWLINE):
-                if end == at or text[end] != _RETURN:
-                    value, frame, end = _other_cell(text, at, kind, separator, point)
-                    known, frames[column] = known and frame == frames[column], frame
-            if kind == SENSOR:
-                block[row, sensor], sensor = value, sensor + _U1
+        while plain and column < len(kinds):
+            count = 0
+            if runs[column]:
+                count, at = _sensor_run(
+                    text, at, separator, point, block[row, sensor : sensor + runs[column]]
+                )
+            if not count:
+                value, frame, at = _other_cell(text, at, kinds[column], separator, point)
+                known, frames[column], at = known and np.int64(frame) == frames[column], frame, at + _U1
+                if kinds[column] == SENSOR:
+                    block[row, sensor], count = value, 1
+                else:
+                    beside[column - sensor, row], column = value, column + 1
+                filled |= not np.isnan(value)
             else:
-                beside[other, row], other = value, other + _U1
-            filled, at = filled | (value == value), end
-            if column < last:
-                if text[at] != separator:
-                    plain = False
-                    break
-                at += _U1
+                filled = True
+            column, sensor = column + count, sensor + count
+            plain = column == len(kinds) or text[at - _U1] == separator
+        at -= _U1
         while text[at] != _NEWLINE:
-            byte = text[at]
-            plain, at = plain and (byte == separator or byte == _RETURN or byte == _SPACE), at + _U1
+            plain &= (text[at] == separator) | (text[at] == _RETURN) | (text[at] == _SPACE)
+            at += _U1
         at += _U1
         if not (plain and filled):
-            frames[:] = 0  # the row reader may take another date from this line
+            for column in range(len(kinds)):  # the row reader may take another date from this line
+                frames[column] = 0
         if not (plain and filled and known):
             odd[row, 0], odd[row, 1] = line, at
+    return True
 
 
 @_kernel
@@ -222,28 +285,43 @@ def _count_lines(text: Array) -> int:
         count += int(lines)
     return count
 
-# %% ../nbs/09_scanner.ipynb #a28f5e05
-def scan(text: Array, kinds: list[int], separator: str, decimal: str) -> tuple[list[Array], dict[int, bytes]]:
-    "The columns in `text`, an array of bytes that ends with a newline, and the lines that were not plain."
-    cuts = [0]
-    while cuts[-1] < len(text):
-        cut = min(cuts[-1] + 2**21, len(text))
-        while text[cut - 1] != _NEWLINE:
-            cut += int((text[cut : cut + 4096] == _NEWLINE).argmax()) + 1
-        cuts.append(cut)
-    pieces, plan = [text[begin:end] for begin, end in pairwise(cuts)], np.array(kinds, np.uint8)
+# %% ../nbs/09_scanner.ipynb #56459b13
+_PIECE = 2**20
+
+
+def scan(
+    read: Callable[[int, int], bytes], size: int, kinds: list[int], separator: str, decimal: str
+) -> tuple[list[Array], dict[int, bytes]]:
+    "The columns in `size` bytes of text that `read(begin, end)` gives, and the lines that were not plain."
+    runs = [0] * (len(kinds) + 1)  # how many sensors stand together from each column on
+    for column in reversed(range(len(kinds))):
+        runs[column] = runs[column + 1] + 1 if kinds[column] == SENSOR and separator != decimal else 0
+
+    def survey(begin: int) -> tuple[int, int]:
+        piece = read(begin, min(begin + _PIECE, size))
+        is_last = begin + _PIECE >= size
+        lines = _count_lines(np.frombuffer(piece, np.uint8)) + (is_last and not piece.endswith(b"\n"))
+        return lines, size if is_last else begin + piece.rfind(b"\n") + 1
+
+    def parse(begin: int, end: int, first: int, last: int) -> dict[int, bytes]:
+        piece = read(begin, min(end + _PADDING, size))
+        if len(piece) < end + _PADDING - begin or piece[-_PADDING - 1] != _NEWLINE:
+            piece = piece[: end - begin] + b"\n" * _PADDING
+        beside, odd = np.empty((len(others), last - first)), np.zeros((last - first, 2), np.int64)
+        plan, text = np.array([kinds, runs[:-1], [0] * len(kinds)]), np.frombuffer(piece, np.uint8)
+        if not _scan(text, plan, ord(separator), ord(decimal), block[first:last], beside, odd):
+            raise OSError(errno.EAGAIN, "the file changed while it was read")
+        others[:, first:last] = beside
+        return {first + int(row): piece[slice(*odd[row])] for row in np.flatnonzero(odd[:, 1])}
+
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        firsts = np.cumsum([0, *pool.map(_count_lines, pieces)])
-        length, sensors = int(firsts[-1]), kinds.count(SENSOR)
-        check_size(length, max(sensors, 1))
-        block, others = np.empty((length, sensors)), np.empty((len(kinds) - sensors, length))
-
-        def read(piece: Array, first: int, end: int) -> dict[int, bytes]:
-            beside, odd = np.empty((len(others), end - first)), np.zeros((end - first, 2), np.int64)
-            _scan(piece, plan, ord(separator), ord(decimal), block[first:end], beside, odd)
-            others[:, first:end] = beside
-            return {int(first + row): piece[slice(*odd[row])].tobytes() for row in np.flatnonzero(odd[:, 1])}
-
-        lines = {row: line for odd in pool.map(read, pieces, firsts, firsts[1:]) for row, line in odd.items()}
+        counts, ends = zip(
+            *(found for found in pool.map(survey, range(0, size, _PIECE)) if found[0]), strict=True
+        )
+        firsts, sensors = [0, *accumulate(counts)], kinds.count(SENSOR)
+        check_size(firsts[-1], max(sensors, 1))
+        block, others = np.empty((firsts[-1], sensors)), np.empty((len(kinds) - sensors, firsts[-1]))
+        found = pool.map(parse, [0, *ends], ends, firsts, firsts[1:])
+        lines = {row: line for odd in found for row, line in odd.items()}
     in_block, in_others = iter(block.T), iter(others)
     return [next(in_block if kind == SENSOR else in_others) for kind in kinds], lines

@@ -9,13 +9,13 @@ __all__ = ['MAX_GAP', 'Clock', 'Signal', 'name_key', 'find_name', 'assemble']
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 
 from .options import Options, listed
 from .record import Array, InputError, Record, check_size, default_names, float_type, sealed
-from .stamps import placed, start_in_name
+from .stamps import after, placed, start_in_name
 from .timing import Grid, find_grid
 from .units import kind_in_name, kind_of, split_label
 
@@ -117,7 +117,10 @@ def _blank_markers(data: Array, options: Options) -> None:
     "Turn markers and infinities into NaN, in place."
     if given := [marker for marker in options.missing if not isinstance(marker, str)]:
         data[np.isin(data, np.array(given, data.dtype))] = np.nan
-    if np.fmin.reduce(data, axis=None) > -999 and np.fmax.reduce(data, axis=None) < 999:
+    pieces = np.array_split(
+        data.reshape(-1), data.size // 2**15 + 1
+    )  # that stay in the cache for both passes
+    if not any(np.fmin.reduce(piece) <= -999 or np.fmax.reduce(piece) >= 999 for piece in pieces):
         return
     for column in data.T:
         rows = np.flatnonzero(np.abs(column) >= 999)
@@ -149,12 +152,6 @@ def _grid(signals: list[Signal], options: Options) -> Grid:
     return Grid(fs, clock.offset if clock.times is None else float(np.nan_to_num(clock.times[0])))
 
 
-def _after(moment: datetime, seconds: float) -> datetime:
-    if moment.tzinfo is None:
-        return moment + timedelta(seconds=seconds)
-    return (moment.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(moment.tzinfo)
-
-
 def _shifts(grids: dict[Clock, Grid], fs: float) -> tuple[dict[Clock, int], datetime | None]:
     "The slot at which each clock begins, and the moment of slot 0."
     origin = next((clock.start for clock in grids if clock.start), None)
@@ -164,7 +161,7 @@ def _shifts(grids: dict[Clock, Grid], fs: float) -> tuple[dict[Clock, int], date
     }
     first = min(firsts.values())
     shifts = {clock: round((time - first) * fs) for clock, time in firsts.items()}
-    return shifts, origin and _after(origin, first)
+    return shifts, origin and after(origin, first)
 
 # %% ../nbs/06_signals.ipynb #10ec348e
 def _whole_block(signals: list[Signal]) -> Array | None:

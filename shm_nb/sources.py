@@ -46,23 +46,22 @@ class Source:
         return replace(record, name=self.name, start=record.start and placed(record.start, options.zone))
 
 # %% ../nbs/16_sources.ipynb #8393c6af
-_SIDECAR_SUFFIXES = frozenset(
-    ".tdms_index .idx .json .jsonl .xml .yaml .yml .toml .ini .cfg .conf .md .rst .log .pdf .doc .docx .html .htm "
-    ".png .jpg .jpeg .gif .svg .py .pyc .ipynb .m .sh .bat .exe .pkl .pickle .md5 .sha1 .sha256 .crc .lnk .tst "
-    ".tmp .temp .part .partial .filepart .crdownload .swp .bak .lock .shm .db .sqlite .db-wal .db-shm .db-journal "
-    ".meta .info .hdr".split()
-)
-_SIDECAR_NAME = re.compile(
-    r"[.~].*|.*~|__\w+|@eadir|\$recycle\.bin|system volume information"
-    r"|(readme|licen[cs]e|notes?|info|meta(data)?|checksums?|md5sums?|sha\d+sums?)(\.\w+)?|.*[._-](meta(data)?|readme|notes)\.\w+",
-    re.I,
+_SIDECAR = re.compile(
+    r"""
+    [.~].* | .*~ | __\w+ | @eadir | \$recycle\.bin | system.volume.information | lost\+found
+    | (readme|licen[cs]e|notes?|info|meta(data)?|checksums?|md5sums?|sha\d+sums?)(\.\w+)?
+    | .*[._-](meta(data)?|readme|notes)\.\w+
+    | .*\.( tdms_index|idx|tst|hdr|meta|info|log|md5|sha\d+|crc|jsonl?|xml|ya?ml|toml|ini|cfg|conf
+          | md|rst|pdf|docx?|html?|png|jpe?g|gif|svg|pyc?|ipynb|m|sh|bat|exe|lnk|pkl|pickle
+          | te?mp|part|partial|filepart|crdownload|swp|bak|lock|shm|(db|sqlite3?)(-\w+)? )
+    """,
+    re.I | re.X,
 )
 
 
 def is_record_file(path: str | os.PathLike[str]) -> bool:
     "Whether a file found in a folder is meant as a record, to judge by its name."
-    path = Path(path)
-    return not _SIDECAR_NAME.fullmatch(path.name) and path.suffix.lower() not in _SIDECAR_SUFFIXES
+    return not _SIDECAR.fullmatch(os.path.basename(path))
 
 
 def natural_key(name: object) -> list[tuple[str, int]]:
@@ -78,9 +77,9 @@ def files_in(folder: str | os.PathLike[str]) -> Iterator[Path]:
             listing, key=lambda entry: (natural_key(os.path.splitext(entry.name)[0]), entry.name)
         )
     for entry in entries:
-        if entry.is_dir(follow_symlinks=False) and not _SIDECAR_NAME.fullmatch(entry.name):
+        if is_record_file(entry.name) and entry.is_dir(follow_symlinks=False):
             yield from files_in(entry.path)
-        elif entry.is_file() and is_record_file(entry.name):
+        elif is_record_file(entry.name) and entry.is_file():
             yield Path(entry.path)
 
 # %% ../nbs/16_sources.ipynb #6b4775bd
@@ -128,7 +127,8 @@ def _file_sources(given: str | os.PathLike[str], alone: bool) -> Iterator[Source
         found = [Source(file.relative_to(path).as_posix(), file) for file in files_in(path)]
     elif not path.exists() and re.search(r"[*?]", str(given)):
         matches = map(Path, sorted(glob.glob(str(path), recursive=True), key=natural_key))
-        found = [Source(file.name, file) for file in matches if file.is_file() and is_record_file(file)]
+        wanted = (file for file in matches if is_record_file(file) or file.suffix == path.suffix != "")
+        found = [Source(file.name, file) for file in wanted if file.is_file()]
     elif alone and not path.exists():
         raise InputError(f"{given}: there is no such file or folder")
     else:
@@ -138,12 +138,18 @@ def _file_sources(given: str | os.PathLike[str], alone: bool) -> Iterator[Source
     return iter(found)
 
 
+def _is_one(item: Any) -> bool:
+    "Whether `item` is one record, and not a collection of them."
+    if isinstance(item, np.ndarray):
+        return item.ndim < 3 and item.dtype.kind not in "OU"
+    is_frame = hasattr(item, "iloc") and (item.ndim == 2 or item.dtype.kind in "fi")
+    return is_frame or isinstance(item, Source | Record)
+
+
 def _unpacked(inputs: Any, alone: bool = True) -> Iterator[Any]:
     if isinstance(inputs, str | os.PathLike):
         yield from _file_sources(inputs, alone)
-    elif isinstance(inputs, Source | Record) or hasattr(inputs, "iloc") and inputs.ndim == 2:
-        yield inputs
-    elif isinstance(inputs, np.ndarray) and inputs.ndim < 3 and inputs.dtype.kind not in "OU":
+    elif _is_one(inputs):
         yield inputs
     elif isinstance(inputs, Iterable) and not isinstance(inputs, bytes | dict):
         for item in inputs:
@@ -155,7 +161,7 @@ def _unpacked(inputs: Any, alone: bool = True) -> Iterator[Any]:
 
 
 def sources(inputs: Any) -> Iterator[Source]:
-    "A `Source` for each record in `inputs`: a record, array, DataFrame, path, folder, or any iterable of them."
+    "A `Source` for each record in a record, array, DataFrame, path, folder, or any iterable of them."
     copies = _Copies()
     for number, item in enumerate(_unpacked(inputs), 1):
         if not isinstance(item, Source):
@@ -204,8 +210,7 @@ class DateRange:
         "Whether `source` is surely outside, to judge by its name, so that it need not be read."
         if not (source.path and (self.since or self.until)):
             return False
-        hints = {key: keywords.get(key) for key in ("name_format", "dayfirst")}
-        named = hint_in_name(Options(source.path.name, **hints))
+        named = hint_in_name(Options(source.path.name, **keywords))
         # A bare date may be the campaign's and not the record's.
         return bool(named and (named.hour or named.minute) and not self.holds(named, _NAME_MARGIN))
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DAY', 'HOUR', 'Times', 'split_stamp', 'start_in_name', 'hint_in_name', 'midnights', 'stamped', 'parse_stamps',
-           'placed', 'continuous']
+           'placed', 'after', 'continuous']
 
 # %% ../nbs/04_stamps.ipynb #b94bce7b
 import re
@@ -195,26 +195,38 @@ def placed(moment: datetime, zone: tzinfo | None) -> datetime:
     return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _clock_change(before: datetime, after: datetime, step: float, zone: tzinfo | None) -> float:
+def after(moment: datetime, seconds: float) -> datetime:
+    "The moment `seconds` later, whatever the wall clock does in between."
+    if moment.tzinfo is None:
+        return moment + timedelta(seconds=seconds)
+    return (moment.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(moment.tzinfo)
+
+
+def _clock_change(earlier: datetime, later: datetime, step: float, zone: tzinfo | None) -> float:
     "By how many seconds the wall clock was put forward between two neighbouring rows."
-    jump = (after - before).total_seconds()
+    jump = (later - earlier).total_seconds()
     if zone:
-        old, new = before.replace(tzinfo=zone), after.replace(tzinfo=zone, fold=int(jump < 0))
+        old, new = earlier.replace(tzinfo=zone), later.replace(tzinfo=zone, fold=int(jump < 0))
         return jump - (new.timestamp() - old.timestamp())
     slack = max(2 * step, 1.0)
-    exact = abs(abs(jump) - HOUR) <= slack and after.minute * 60 + after.second <= slack
-    spring = after.weekday() == 6 and after.month in (3, 4, 9, 10)
+    exact = abs(abs(jump) - HOUR) <= slack and later.minute * 60 + later.second <= slack
+    spring = later.weekday() == 6 and later.month in (3, 4, 9, 10)
     return (
         HOUR * float(np.sign(jump))
-        if exact and after.hour in (23, 0, 1, 2, 3, 4) and (jump < 0 or spring)
+        if exact and later.hour in (23, 0, 1, 2, 3, 4) and (jump < 0 or spring)
         else 0
     )
+
+
+def _jumps(seconds: Array) -> bool:
+    steps = np.diff(seconds)
+    return not -HOUR / 4 < steps.min(initial=0) <= steps.max(initial=0) < HOUR / 4
 
 
 def continuous(times: Times, zone: tzinfo | None) -> Array:
     "The seconds of `times` as a stopwatch would have counted them."
     seconds, origin = times.seconds, times.origin
-    if (origin and origin.tzinfo) or np.abs(np.diff(seconds)).max(initial=0) < HOUR / 4:
+    if (origin and origin.tzinfo) or not _jumps(seconds):
         return seconds
     rows = np.flatnonzero(np.isfinite(seconds))
     steps, changes = np.diff(seconds[rows]), np.zeros(len(seconds))
@@ -222,8 +234,8 @@ def continuous(times: Times, zone: tzinfo | None) -> Array:
     for jump in np.flatnonzero(np.abs(steps) >= HOUR / 4):
         pair = seconds[rows[jump : jump + 2]]
         if origin:
-            before, after = (origin + timedelta(seconds=value) for value in pair)
-            changes[rows[jump + 1]] = _clock_change(before, after, usual, zone)
+            earlier, later = (origin + timedelta(seconds=value) for value in pair)
+            changes[rows[jump + 1]] = _clock_change(earlier, later, usual, zone)
         elif steps[jump] < 0:
             turn = next(length for length in (HOUR, DAY, np.inf) if pair[0] < length)
             changes[rows[jump + 1]] = -turn if -steps[jump] > turn / 2 else 0

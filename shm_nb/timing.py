@@ -87,9 +87,9 @@ def _rough_period(times: Array, rows: Array) -> float:
     # Jitter lengthens as many steps as it shortens; what is longer still is a gap.
     ordinary = steps <= overall + 1.05 * max(overall - steps.min(), overall / 2)
     mean = np.diff(times)[ordinary].sum() / np.diff(rows)[ordinary].sum()
-    return float(
-        mean if abs(mean / overall - 1) < 0.15 and len(rows) > 0.99 * (rows[-1] - rows[0]) else overall
-    )
+    # The spans overstate the period by the rows that were dropped, and by no more.
+    plausible = abs(mean / overall - 1) < min(0.15, 3 * np.mean(~ordinary) + 0.003)
+    return float(mean if plausible and len(rows) > 0.99 * (rows[-1] - rows[0]) else overall)
 
 
 def _fitted_period(times: Array, rows: Array, dropped: Array) -> tuple[float, float]:
@@ -109,8 +109,9 @@ def _sound_rows(times: Array, columns: Sequence[Array]) -> Array:
     steps = np.diff(times[rows])
     if not steps.any():
         raise InputError(f"the time does not advance: {_EVEN_ROWS}")
-    usual = np.median(np.abs(steps[steps != 0]))
-    if len(rows) > 5 and np.abs(steps).max() > 1000 * usual:
+    usual = np.median(steps[steps > 0] if steps.min() >= 0 else np.diff(np.unique(times[rows])))
+    in_order = np.mean(steps >= 0) > 0.9
+    if len(rows) > 5 and in_order and np.abs(steps).max() > 1000 * usual:
         middle = np.median(sliding_window_view(np.pad(times[rows], 2, "reflect"), 5), axis=1)
         rows = rows[np.abs(times[rows] - middle) <= 1000 * usual]
         steps = np.diff(times[rows])
@@ -155,7 +156,10 @@ def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -
         dropped = _dropped(np.diff(at) / period - np.diff(anchors))
         period, doubt = _fitted_period(at, anchors, dropped)
     lag = at / period - anchors - np.concatenate([[0], np.cumsum(dropped)])
-    if doubt > 0.05 or (np.count_nonzero(dropped) > 0.02 * len(at) and np.ptp(lag) > 0.01 * len(rows) + 2):
+    # A clock may wander by 500 ppm. More than that, or a long run of gaps, is a rate that changes.
+    wander = np.ptp([np.median(part) for part in np.array_split(lag, min(len(lag), 8))])
+    gaps = max(np.mean(part) for part in np.array_split(dropped > 0, len(dropped) // 400 + 1))
+    if doubt > 0.05 or wander > 2 + 5e-4 * len(rows) or (gaps > 0.8 and len(dropped) > 20):
         raise InputError(f"the times are too uneven to give a sampling rate: {_EVEN_ROWS}")
     rate = fs if fs and abs(fs * period - 1) < max(doubt, 1e-3) else round_rate(1 / period, max(doubt, 1e-4))
     first = float(times[rows[anchors[0]]] - anchors[0] / rate)
@@ -163,6 +167,6 @@ def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -
         return Grid(rate, first)
     skips, sure = np.zeros(len(rows)), np.ones(len(rows), bool)
     skips[anchors[1:]] = dropped
-    for step in np.flatnonzero((dropped > 0) & (np.diff(anchors) > 1)):
+    for step in np.flatnonzero((dropped > 0) & (coarse | (np.diff(anchors) > 1))):
         sure[anchors[step] : anchors[step + 1]] = False
     return Grid(rate, first, rows[sure], (np.arange(len(rows)) + np.cumsum(skips))[sure])

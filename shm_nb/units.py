@@ -6,35 +6,40 @@
 __all__ = ['G', 'kind_of', 'factor', 'split_label', 'bare', 'kind_in_name']
 
 # %% ../nbs/02_units.ipynb #de9983fe
+import math
 import re
 import unicodedata
 
 G = 9.80665  # m/s², by definition
 
-_LENGTHS = {"m": 1, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+_LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+_DEGREE = math.pi / 180
 
-# kind -> plain spelling -> size in the kind's base unit; NaN where no factor converts it
+# kind -> plain spellings -> size in the kind's base unit; NaN where no factor converts it
 _UNITS: dict[str, dict[str, float]] = {
-    "acceleration": {"g": G, "gn": G, "gs": G, "mg": G / 1e3, "ug": G / 1e6, "gal": 1e-2, "mgal": 1e-5}
-    | {length + per: size for length, size in _LENGTHS.items() for per in ("/s2", "/s/s", "s-2", "/ss")},
-    "velocity": {length + per: size for length, size in _LENGTHS.items() for per in ("/s", "s-1")},
+    "acceleration": {"g gn gs": G, "mg": G / 1e3, "ug": G / 1e6, "gal": 1e-2, "mgal": 1e-5}
+    | {f"{unit}/s2 {unit}/s/s {unit}s-2 {unit}/ss": size for unit, size in _LENGTHS.items()},
+    "velocity": {f"{unit}/s {unit}s-1": size for unit, size in _LENGTHS.items()},
     "displacement": _LENGTHS,
-    "strain": {"strain": 1, "m/m": 1, "mm/m": 1e-3}
-    | dict.fromkeys(["um/m", "ue", "uε", "ustrain", "microstrain"], 1e-6),
-    "force": {"n": 1, "newton": 1, "newtons": 1, "kn": 1e3, "lbf": 4.4482216152605},
-    "pressure": {"pa": 1, "hpa": 1e2, "kpa": 1e3, "mpa": 1e6, "mbar": 1e2, "bar": 1e5},
-    "voltage": {"v": 1, "volt": 1, "volts": 1, "mv": 1e-3, "uv": 1e-6},
-    "counts": dict.fromkeys(["count", "counts", "lsb"], 1),
-    "temperature": dict.fromkeys(["°c", "degc", "celsius", "°f", "degf", "kelvin"], float("nan")),
-    "angle": {"rad": 1, "mrad": 1e-3} | dict.fromkeys(["deg", "°"], 0.017453292519943295),
-    "rotation": {"rad/s": 1} | dict.fromkeys(["deg/s", "°/s", "dps"], 0.017453292519943295),
-    "humidity": {"%": 1, "%rh": 1},
+    "strain": {"strain m/m": 1, "mm/m": 1e-3, "um/m ue uε ustrain microstrain": 1e-6},
+    "force": {"n newton newtons": 1, "kn": 1e3, "lbf": 4.4482216152605},
+    "pressure": {"pa": 1, "hpa mbar": 1e2, "kpa": 1e3, "bar": 1e5, "mpa": 1e6},
+    "voltage": {"v volt volts": 1, "mv": 1e-3, "uv": 1e-6},
+    "counts": {"count counts lsb": 1},
+    "temperature": {"°c degc celsius °f degf kelvin": math.nan},
+    "angle": {"rad": 1, "mrad": 1e-3, "deg °": _DEGREE},
+    "rotation": {"rad/s": 1, "deg/s °/s dps": _DEGREE},
+    "humidity": {"% %rh": 1},
     "frequency": {"hz": 1, "khz": 1e3},
-    "time": {"s": 1, "ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "micros": 1e-6}
-    | {"microseconds": 1e-6, "ns": 1e-9, "nanoseconds": 1e-9, "min": 60, "minutes": 60, "h": 3600}
-    | {"hours": 3600, "days": 86400},
+    "time": {"ns nanos": 1e-9, "us micros": 1e-6, "ms millis": 1e-3, "s": 1, "min minutes": 60}
+    | {"h hours": 3600, "days": 86400},
 }
-_KNOWN = {unit: (kind, size) for kind, units in _UNITS.items() for unit, size in units.items()}
+_KNOWN = {
+    unit: (kind, size)
+    for kind, sizes in _UNITS.items()
+    for units, size in sizes.items()
+    for unit in units.split()
+}
 
 # %% ../nbs/02_units.ipynb #be697103
 def _plain(unit: str) -> str:
@@ -44,8 +49,7 @@ def _plain(unit: str) -> str:
 
 def _look_up(unit: str) -> tuple[str, float]:
     plain = _plain(unit)
-    spelled_out = {"millis": "ms", "micros": "us", "nanos": "ns"}
-    return _KNOWN.get(spelled_out.get(plain, plain), ("spectrum" if "hz" in plain else "", float("nan")))
+    return _KNOWN.get(plain, ("spectrum" if "hz" in plain else "", math.nan))
 
 
 def kind_of(unit: str) -> str:
