@@ -17,6 +17,13 @@ from .record import Array, InputError
 from .survey import REACH, Survey, survey
 
 # %% ../nbs/25_checks.ipynb #3262370e
+def _dead(seen: Survey) -> Array:
+    "Whether each channel holds one value, or only drifts, with no noise at all."
+    drift = np.where(seen.count == seen.size, seen.high - seen.low, 0).mean(axis=1)
+    smooth = seen.bend.max(axis=1) * seen.fs**2 < 2 * drift  # it takes seconds to change its slope
+    return np.asarray(smooth | (seen.high.max(axis=1) == seen.low.min(axis=1)))
+
+
 def _swings(signal: Array) -> bool:
     "Whether a short signal spans more than a few of its own smallest steps, drift apart."
     steps = np.diff(signal[np.isfinite(signal)].astype(float))
@@ -208,7 +215,7 @@ def signal_faults(data: Array, fs: float, usual: Habits | None = None) -> dict[i
     stuck = shown.frozen > 3 * usual.frozen
     symptoms = {
         "missing": seen.count.sum(axis=1) <= 0.05 * len(data),
-        "dead": seen.high.max(axis=1) == seen.low.min(axis=1),
+        "dead": _dead(seen),
         "spikes": ~stuck & (shown.spikes * seconds > stray + expected + 5 * np.sqrt(expected)),
         "clipped": shown.clipped > 5 * usual.clipped,
         "stuck": stuck,

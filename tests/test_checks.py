@@ -61,7 +61,9 @@ def faulty(data, kind, size, rng, fs=100):
     """`data` with a fault in column 2."""
     data = data.copy()
     x, n = data[:, 2], len(data)
-    if kind == "clipped":
+    if kind == "dead":
+        x[:] = size
+    elif kind == "clipped":
         x.clip(-size, size, out=x)
     elif kind == "spikes":
         x[rng.choice(n, size[0], replace=False)] += size[1] * rng.choice([-1, 1], size[0])
@@ -87,7 +89,9 @@ def test_faults_are_named(healthy, kind, size):
 
 
 @pytest.mark.parametrize("change", ["tiny", "offset", "drift", "gaps"])
-@pytest.mark.parametrize(("kind", "size"), [("stuck", 0.3), ("spikes", (10, 10)), ("hum", (60, 0.5))])
+@pytest.mark.parametrize(
+    ("kind", "size"), [("dead", 0.5), ("stuck", 0.3), ("spikes", (10, 10)), ("hum", (60, 0.5))]
+)
 def test_faults_show_through(healthy, change, kind, size):
     rng = np.random.default_rng(0)
     for data in healthy[20:24]:
