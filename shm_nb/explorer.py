@@ -10,15 +10,14 @@ from collections.abc import Callable
 
 import ipywidgets as widgets
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from . import plots
-from .drawing import name_ticks, png, say
+from .drawing import png
 from .finding import Finding, Trace
 from .record import InputError, Record
 from .result import Result
-from .style import BLUE, GREY, ORANGE, style
+from .style import ORANGE, style
 from .wording import card, moment
 
 # %% ../nbs/66_explorer.ipynb #8f530144
@@ -34,17 +33,6 @@ def _reason(finding: Finding, problem: str) -> str:
     }
     title = f"{finding.record}: {finding.status.replace('_', ' ')}"
     return card(title, [finding.note, problem], {name: str(fact) for name, fact in facts.items() if fact})
-
-
-def _sensor_scores(finding: Finding, names: list[str], chosen: str, ax: Axes) -> None:
-    ax.set(title="Sensor scores", ylabel="1 = as in the baseline")
-    if not finding.sensor_scores:
-        say(ax, "no sensor has a score")
-        return
-    scores = [finding.sensor_scores.get(name, np.nan) for name in names]
-    ax.bar(range(len(names)), scores, color=[BLUE if name == chosen else GREY for name in names])
-    name_ticks(ax.xaxis, names)
-    ax.tick_params(axis="x", rotation=90)
 
 
 def _draw_trace(figure: Figure, trace: Trace, sensor: str, unit: str, at: float, seconds: float) -> None:
@@ -117,6 +105,6 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         if trace:
             unit = summary.units[summary.channels.index(sensor)]
             _draw_trace(self.figure, trace, sensor, unit, self.time.value, self._seconds)
-        _sensor_scores(result.findings[row], result.channels, sensor, scores)
+        plots.sensor_scores(result, row, sensor, scores)
         plots.error_cdfs(result, [row], errors).set_title("Errors against the baseline's")
         self.picture.value = png(self.figure)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['cdi', 'control_chart', 'dtw_heat_map', 'error_cdfs', 'errors', 'forecast', 'frequency_tracks', 'ghi', 'overview',
-           'sensor_graph', 'sensor_map', 'signals', 'spectra', 'summary_html', 'training', 'warping_path']
+           'sensor_graph', 'sensor_map', 'sensor_scores', 'signals', 'spectra', 'summary_html', 'training',
+           'warping_path']
 
 # %% ../nbs/65_plots.ipynb #a8b545ae
 from .graph_plots import dtw_heat_map as dtw_heat_map
@@ -17,6 +18,7 @@ from .result_plots import frequency_tracks as frequency_tracks
 from .result_plots import ghi as ghi
 from .result_plots import overview as overview
 from .result_plots import sensor_map as sensor_map
+from .result_plots import sensor_scores as sensor_scores
 from .signal_plots import errors as errors
 from .signal_plots import forecast as forecast
 from .signal_plots import signals as signals
@@ -36,6 +38,7 @@ _all_ = [
     "overview",
     "sensor_graph",
     "sensor_map",
+    "sensor_scores",
     "signals",
     "spectra",
     "summary_html",

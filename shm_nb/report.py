@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from . import plots
-from .drawing import png
+from .drawing import png, short
 from .result import Result
 from .style import STATUS_COLORS, style
 from shm_nb.wording import (
@@ -49,10 +49,12 @@ _FIGURES: dict[Callable[..., object], str] = {
 @style()
 def _figure(plot: Callable[..., object], result: Result) -> str:
     "A plot as a data address. Fixed margins keep the time axes of all the figures in line."
-    height = 2.6 if plot in (plots.sensor_map, plots.frequency_tracks) else 2.1
+    tall = {plots.sensor_map: 2.6, plots.frequency_tracks: max(2.1, 0.8 + 0.26 * len(result.summary.modes))}
+    height = tall.get(plot, 2.1)
     figure = Figure(figsize=(8, height))
     figure.set_layout_engine("none")
-    plot(result, ax=figure.add_axes((0.12, 0.45 / height, 0.79, 1 - 0.73 / height)))
+    left = max(0.11, 0.02 + 0.01 * max(len(short(name)) for name in result.channels))
+    plot(result, ax=figure.add_axes((left, 0.45 / height, 0.91 - left, 1 - 0.73 / height)))
     return "data:image/png;base64," + b64encode(png(figure, dpi=180)).decode()
 
 # %% ../nbs/68_report.ipynb #8d6a1158

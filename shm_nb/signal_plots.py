@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.signal import spectrogram
 
-from .drawing import envelope, legend_above, name_ticks, say, short
+from .drawing import date_ticks, envelope, legend_above, name_ticks, say, short
 from .finding import Trace
 from .record import Array, InputError, Record
 from .style import BLACK, BLUE, COLORS, GREY, ORANGE, RED, axes, plain, style
@@ -33,6 +33,7 @@ def _times(ax: Axes, seconds: Array, start: datetime | None) -> Array:
     if start is None:
         ax.set_xlabel("time (s)")
         return seconds
+    date_ticks(ax)
     return np.asarray(np.datetime64(start.replace(tzinfo=None)) + (1e6 * seconds).astype("timedelta64[us]"))
 
 

@@ -32,7 +32,9 @@ def changed(result=None, summary=None, **fields):
 
 
 def unusable():
-    return Assessment([Finding(f"{n}.csv", "unusable", "No samples.") for n in range(3)], made_up(0).summaries)
+    return Assessment(
+        [Finding(f"{n}.csv", "unusable", "No samples.") for n in range(3)], made_up(0).summaries
+    )
 
 
 def two_baselines():
@@ -126,4 +128,6 @@ def test_times_are_local_and_survive_an_undated_unreadable_file():
 def test_cdi_restarts_with_a_new_baseline():
     result = two_baselines()
     old, _, new, *_ = chart(result, plots.cdi).lines
-    assert np.allclose([*old.get_ydata(), *new.get_ydata()], result.table.query("status != 'unusable'")["cdi"])
+    assert np.allclose(
+        [*old.get_ydata(), *new.get_ydata()], result.table.query("status != 'unusable'")["cdi"]
+    )
