@@ -31,7 +31,8 @@ from shm_nb.rows import (
 )
 from .signals import Signal
 
-SCAN_FROM = 100_000  # bytes: below this, loading the scanner costs more than it saves
+SCAN_FROM = 50_000  # bytes: below this, loading the scanner costs more than it saves
+_NUMERIC_START = re.compile(rb'[\s"]*[-+]?\d')
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 # %% ../nbs/10_delimited.ipynb #ffb8815e
@@ -126,7 +127,7 @@ def find_separator(lines: list[str], options: Options) -> str:
         cuts = sum(len(row) > 1 for row in rows) > len(rows) / 2
         return numbers * (10 if cuts and separator in "\t;|" else 1) / (1 + text / max(len(rows), 1))
 
-    separator = max("\t;|, ", key=merit)
+    separator = max([mark for mark in "\t;|, " if any(mark in line for line in tail)] + [";"], key=merit)
     if (
         separator == ","
         and all(line.count(",") < 2 for line in tail)
@@ -170,9 +171,9 @@ def _scanned(
     # Times and padding are kept out of the sensors' block, which can then become the record without a copy.
     for i in (0, 1, len(kinds) - 1)[: len(kinds)]:
         numbers = np.array(
-            [cell_number(row[i], ".,", Options()) for row in head[-40:] if i < len(row)], float
+            [cell_number(row[i], layout.decimal, Options()) for row in head[-40:] if i < len(row)], float
         )
-        if kinds[i] == SENSOR and (climbs(numbers) or (np.isnan(numbers).all() and not layout.names[i])):
+        if kinds[i] == SENSOR and (climbs(numbers) or i in layout.padding):
             kinds[i] = NUMBER
     return scan(body.read, len(body), kinds, separator, layout.decimal)
 
@@ -187,7 +188,9 @@ def read_table(
 ) -> tuple[list[Column], list[Row]]:
     "The columns of the table after `skip` lines, and the rows above it. `text` follows a file's `line`."
     raw = text.head(skip + HEAD_ROWS)
-    lines = [text.decode(line) for line in raw[skip:]]
+    # Enough of them is a few dozen past the last that may be a header.
+    worded = max((i for i, line in enumerate(raw) if not _NUMERIC_START.match(line)), default=0)
+    lines = [text.decode(line) for line in raw[skip : max(worded, skip) + 45]]
     separator = separator or find_separator(lines, options)
     if separator == " " and any(re.search(r"\t|\d [AP]M\b", line) for line in lines[-12:]):
         return read_table(text.edited(rb"\t", b" ").edited(rb" +(?=[AP]M\b)", b""), options, " ")

@@ -8,15 +8,25 @@ __all__ = ['frame_signals', 'parquet_signals', 'one_group', 'sheet_signals']
 # %% ../nbs/12_frames.ipynb #a92b9b28
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .columns import Column, table_signals
+from .columns import Column, is_label, table_signals
 from .options import Options, library, listed
 from .record import InputError, check_size
-from .rows import HEAD_ROWS, Row, TableReader, cell_number, data_sample, find_layout, stated_clock
+from shm_nb.rows import (
+    HEAD_ROWS,
+    Row,
+    TableReader,
+    cell_kind,
+    cell_number,
+    decimal_mark,
+    find_layout,
+    stated_clock,
+)
 from .signals import Signal, find_name
 from .stamps import Times, parse_stamps
 from .units import split_label
@@ -27,6 +37,8 @@ def _frame_column(label: Any, series: Any, options: Options) -> Column | None:
 
     name, unit = split_label(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
     kind, times = series.dtype.kind, None
+    if is_label(name, series.iloc[:HEAD_ROWS].astype(str).tolist()):
+        return None
     if not series.notna().any():
         return Column(name, np.full(len(series), np.nan), unit)
     if kind == "M":
@@ -51,11 +63,11 @@ def _frame_column(label: Any, series: Any, options: Options) -> Column | None:
 
 def _text_column(name: str, unit: str, cells: list[str], options: Options) -> Column | None:
     "Numbers that were left as text, for a decimal comma or a marker among them."
-    rows = [[cell] for cell in cells]
-    if 2 * len(data_sample(rows[:HEAD_ROWS], options, HEAD_ROWS)) <= sum(map(bool, cells[:HEAD_ROWS])):
+    kinds = [cell_kind(cell, options) for cell in cells[:HEAD_ROWS]]
+    if kinds.count("number") <= kinds.count("text"):
         return None
-    layout = find_layout(rows[:HEAD_ROWS], options, ([name], [unit]))
-    numbers = [cell_number(cell, layout.decimal, options) for cell in cells]
+    decimal = decimal_mark(cells[:HEAD_ROWS], options)
+    numbers = [cell_number(cell, decimal, options) for cell in cells]
     if None in numbers:
         cell = cells[numbers.index(None)]
         raise InputError(
@@ -67,6 +79,7 @@ def _text_column(name: str, unit: str, cells: list[str], options: Options) -> Co
 def frame_signals(frame: Any, options: Options) -> list[Signal]:
     "The channels in a pandas DataFrame or Series."
     frame = frame.to_frame() if frame.ndim == 1 else frame
+    frame = frame.T if frame.shape[1] > max(len(frame), 64) and frame.columns.dtype.kind in "ifM" else frame
     check_size(len(frame), frame.shape[1] - 1)
     labels = [""] * frame.shape[1] if list(frame.columns) == list(range(frame.shape[1])) else frame.columns
     pairs = [(label, frame.iloc[:, i].reset_index(drop=True)) for i, label in enumerate(labels)]
@@ -102,8 +115,16 @@ def one_group(lengths: dict[str, int], what: str, options: Options) -> str:
     return long[0]
 
 
-def _cells(row: Sequence[Any]) -> Row:
-    return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip() for cell in row]
+def _cells(row: Sequence[Any], decimal: str) -> Row:
+    "A row as it would be written beside the numbers that the sheet holds as text."
+    return [
+        repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else str(cell).strip()
+        for cell in row
+    ]
+
+
+def _clock(moment: datetime) -> float:
+    return moment.hour * 3600 + moment.minute * 60 + moment.second + moment.microsecond / 1e6
 
 
 def sheet_signals(path: Path, options: Options) -> list[Signal]:
@@ -111,18 +132,23 @@ def sheet_signals(path: Path, options: Options) -> list[Signal]:
     with path.open("rb") as file:
         book = library("python_calamine", "python-calamine").CalamineWorkbook.from_filelike(file)
     sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
-    rows = sheets[one_group({n: s.height for n, s in sheets.items()}, "sheets", options)].to_python(
-        skip_empty_area=False
-    )
-    head = [_cells(row) for row in rows[:HEAD_ROWS]]
+    sheet = sheets[one_group({name: sheet.height for name, sheet in sheets.items()}, "sheets", options)]
+    rows = sheet.to_python()  # from the first cell that is filled
+    decimal = decimal_mark([cell for row in rows[:HEAD_ROWS] for cell in row if type(cell) is str], options)
+    head, options = [_cells(row, decimal) for row in rows[:HEAD_ROWS]], replace(options, decimal=decimal)
     layout = find_layout(head, options)
     body, values = rows[layout.first :], np.empty((len(rows) - layout.first, len(layout.kinds)))
-    odd = []
+    odd, known_dates = [], None
     for index, row in enumerate(body):
-        if set(map(type, row)) == {float}:
-            values[index] = row
+        # As in text, the row reader sees the rows that are not plain, and each new date.
+        dates = [cell.date() for cell in row if type(cell) is datetime]
+        cells = [_clock(cell) if type(cell) is datetime else cell for cell in row] if dates else row
+        is_plain = set(map(type, cells)) == {float} and len(dates) == layout.kinds.count("stamp")
+        if is_plain and dates == known_dates:
+            values[index] = cells
         else:
             odd.append(index)
-    reader = TableReader(replace(layout, decimal=".,"), list(values.T), options)
-    columns = reader.read((index, _cells(body[index])) for index in odd)
+        known_dates = dates if is_plain else None
+    reader = TableReader(replace(layout, first=sheet.start[0] + layout.first), list(values.T), options)
+    columns = reader.read((index, _cells(body[index], decimal)) for index in odd)
     return table_signals(columns, options, stated_clock(head[: layout.first], options))

@@ -6,6 +6,7 @@
 __all__ = ['Options', 'zone_of', 'listed', 'library']
 
 # %% ../nbs/03_options.ipynb #a655636d
+import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -48,6 +49,10 @@ class Options:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal= must be '.' or ',', not {self.decimal!r}")
         zone_of(self.timezone)
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"encoding={self.encoding!r} is not a name such as 'cp1251'") from None
 
     @property
     def zone(self) -> tzinfo | None:

@@ -180,9 +180,8 @@ def _checksum(word: bytes) -> int:
     return sum(byte * 257**place for place, byte in enumerate(reversed(word))) % 2**64
 
 
-_MISSING = np.array(
-    [_checksum(word) for word in b"nan NaN NAN NA N/A n/a #N/A null NULL INF -INF".split()], u64
-)
+_WORDS = b"nan NaN NAN -nan NA N/A n/a #N/A null NULL None inf -inf Inf -Inf INF -INF OVER - --"
+_MISSING = np.array([_checksum(word) for word in _WORDS.split()], u64)
 
 # %% ../nbs/09_scanner.ipynb #7ffcc9b3
 _PADDING = 8  # bytes after the last newline of a piece, so that no load can pass its end

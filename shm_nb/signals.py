@@ -139,6 +139,7 @@ def _blank_markers(data: Array, options: Options) -> None:
 
 # %% ../nbs/06_signals.ipynb #70c53337
 MAX_GAP = 20_000_000  # missing values, when they also outnumber the rest two to one
+_BATCH = 4096  # samples that are turned from columns into rows at once, within the cache
 
 
 def _grid(signals: list[Signal], options: Options) -> Grid:
@@ -179,12 +180,20 @@ def _whole_block(signals: list[Signal]) -> Array | None:
     )
 
 
+def _spread(values: Array, grid: Grid) -> Array:
+    if grid.slots is None:
+        return values
+    spread = np.full(int(grid.slots[-1]) + 1, np.nan, float_type(values.dtype))
+    spread[grid.slots.astype(int)] = values[grid.rows]
+    return spread
+
+
 def _laid_out(signals: list[Signal], grids: dict[Clock, Grid], shifts: dict[Clock, int], fs: float) -> Array:
-    ends = [
+    length = max(
         shifts[s.clock] + (len(s.values) if (slots := grids[s.clock].slots) is None else int(slots[-1]) + 1)
         for s in signals
-    ]
-    length, present = max(ends), sum(len(signal.values) for signal in signals)
+    )
+    present = sum(len(signal.values) for signal in signals)
     if length * len(signals) - present > max(MAX_GAP, 2 * present):
         raise InputError(
             f"the times span {length / fs:,.0f} s but the samples fill {present / len(signals) / fs:,.0f} s: "
@@ -194,14 +203,15 @@ def _laid_out(signals: list[Signal], grids: dict[Clock, Grid], shifts: dict[Cloc
     in_turn = not any(shifts.values()) and all(grid.slots is None for grid in grids.values())
     if in_turn and (block := _whole_block(signals)) is not None:
         return block
-    data = np.full((len(signals), length), np.nan, float_type(*(signal.values.dtype for signal in signals)))
-    for row, signal, end in zip(data, signals, ends, strict=True):
-        grid, shift = grids[signal.clock], shifts[signal.clock]
-        if grid.slots is None:
-            row[shift:end] = signal.values
-        else:
-            row[shift + grid.slots.astype(int)] = signal.values[grid.rows]
-    return np.ascontiguousarray(data.T)
+    data = np.empty((length, len(signals)), float_type(*(signal.values.dtype for signal in signals)))
+    columns = [(_spread(signal.values, grids[signal.clock]), shifts[signal.clock]) for signal in signals]
+    for begin in range(0, length, _BATCH):
+        batch = np.full((len(signals), min(_BATCH, length - begin)), np.nan, data.dtype)
+        for row, (values, shift) in zip(batch, columns, strict=True):
+            part = values[max(begin - shift, 0) : max(begin + _BATCH - shift, 0)]
+            row[max(shift - begin, 0) :][: len(part)] = part
+        data[begin : begin + _BATCH] = batch.T
+    return data
 
 # %% ../nbs/06_signals.ipynb #775493d1
 def assemble(signals: list[Signal], options: Options) -> Record:

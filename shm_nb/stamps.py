@@ -46,6 +46,7 @@ _DATE = re.compile(
 
 def split_stamp(text: str) -> tuple[float, str] | None:
     "The seconds on a stamp's clock, and its frame with `@` in the clock's place. `None` if it is no stamp."
+    text = text.removeprefix("0 days ")  # a duration, as pandas writes it
     if compact := _COMPACT.match(text):
         text = compact.expand(r"\1 \2:\3:\4") + text[compact.end() :]
     found = _CLOCK.search(text)

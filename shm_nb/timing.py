@@ -79,7 +79,9 @@ def _rough_period(times: Array, rows: Array) -> float:
     spans = (times[reach:] - times[:-reach]) / (rows[reach:] - rows[:-reach])
     low, overall, high = np.quantile(spans, [0.15, 0.5, 0.85])
     # 800 Hz in whole milliseconds looks like 1,000 Hz with gaps, but ones that come like clockwork.
-    is_digit = abs(np.log10(usual) - round(np.log10(usual))) < 1e-3
+    is_digit = abs(np.log10(usual) - round(np.log10(usual))) < 1e-3 and (
+        usual < 2e-3 or overall > 1.2 * usual
+    )
     if is_digit and reach > 20 and (high - low) * reach < 1.01 * usual < (overall - usual) * reach / 3:
         return float(spans[np.abs(spans - overall) * reach < 1.01 * usual].mean())
     if rows[-1] - rows[0] < 1.01 * len(rows) and usual > 0 and _is_clean(steps / usual - 1):
@@ -111,9 +113,11 @@ def _sound_rows(times: Array, columns: Sequence[Array]) -> Array:
         raise InputError(f"the time does not advance: {_EVEN_ROWS}")
     usual = np.median(steps[steps > 0] if steps.min() >= 0 else np.diff(np.unique(times[rows])))
     in_order = np.mean(steps >= 0) > 0.9
-    if len(rows) > 5 and in_order and np.abs(steps).max() > 1000 * usual:
+    if len(rows) > 5 and in_order and np.abs(steps).max() > 10 * usual:
         middle = np.median(sliding_window_view(np.pad(times[rows], 2, "reflect"), 5), axis=1)
-        rows = rows[np.abs(times[rows] - middle) <= 1000 * usual]
+        allowed = np.full(len(rows), 10 * usual)
+        allowed[[0, 1, -2, -1]] *= 100  # at the ends a real gap looks the same
+        rows = rows[np.abs(times[rows] - middle) <= allowed]
         steps = np.diff(times[rows])
     back, coarse = steps.min() < 0, np.mean(steps == 0) > 0.2
     if back or (not coarse and (steps == 0).any()):

@@ -73,7 +73,8 @@ def split_label(label: str) -> tuple[str, str]:
     found = re.fullmatch(r"(.+?)[\s_]*\((.*)\)", label) or re.fullmatch(r"(.+?)(?:,| /| in) (.+)", label)
     if found and found[2] != "N" and (kind_of(found[2]) or found[2] == "-"):  # (N) is as often north
         return found[1], bare(found[2])
-    return label, ""
+    suffix = re.fullmatch(r"acc.*_(g|mg|ms2|mps2)", label, re.I)
+    return label, re.sub("(?i)mp?s2", "m/s2", suffix[1]) if suffix else ""
 
 
 def bare(unit: str) -> str:

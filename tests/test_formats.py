@@ -142,7 +142,7 @@ UNDATED = {"structured", "mat", "mat73", "hdf5_vectors"}
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@pytest.mark.parametrize(("seed", "fs"), enumerate([50, 128, 200]))
+@pytest.mark.parametrize(("seed", "fs"), [(0, 50), (1, 128), (2, 200)])
 def test_round_trip_with_no_extension_to_go_by(tmp_path, kind, seed, fs):
     WRITERS[kind](tmp_path / "record", samples(seed), fs)
     record = read(tmp_path / "record", timezone="UTC")

@@ -23,7 +23,7 @@ def among_the_samples(shared_data, monkeypatch):
 
 
 def table(name, **keywords):
-    return pd.read_csv(name, encoding="latin1", float_precision="round_trip", **keywords)
+    return pd.read_csv(name, encoding="latin1", **keywords)
 
 
 def test_catman():

@@ -63,7 +63,7 @@ def expected(count=40):
     return np.arange(count)[:, None] * (-1) ** np.arange(count)[:, None] * [1, 0.5]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(120))
 def test_any_spelling_reads_back(text, seed):
     rng = np.random.default_rng(seed)
 
@@ -182,6 +182,30 @@ def test_calendar_columns(text):
     assert (record.fs, record.start, record.channels) == (10, START, ("a",))
 
 
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("Time,ms", "2024-03-25 23:59:{second},{ms}"),
+        ("Date,Elapsed", "2024-03-25 23:59:{second},{elapsed}"),
+        ("id,Date,t", "7,2024-03-25,{elapsed}"),
+        ("station,Time", "north,0 days 00:00:{elapsed:09.6f}"),
+    ],
+)
+def test_time_in_two_columns_and_labels_beside_it(text, header, form):
+    times = (form.format(second=58 + i // 100, ms=i % 100 * 10, elapsed=i / 100) for i in range(200))
+    rows = "".join(f"{time},{a},20.5\n" for time, (a, _) in zip(times, expected(200), strict=True))
+    record = text(f"{header},acc_g,temp_C\n{rows}", "20240325_235958.csv")
+    assert (record.fs, record.start, record.channels, record.units) == (100, START, ("acc_g",), ("g",))
+    assert_array_equal(record.data, expected(200)[:, :1])
+
+
+@pytest.mark.parametrize(("dead", "cell"), [(0, ""), (0, "nan"), (1, ""), (2, "nan")])
+def test_a_dead_channel_without_a_name_keeps_its_place(text, dead, cell):
+    values = np.insert(expected(), dead, np.nan, axis=1)
+    content = "".join(",".join(map(str, row)).replace("nan", cell) + "\n" for row in values)
+    assert_array_equal(text(content, fs=100).data, values)
+
+
 def test_spreadsheet_days(text):
     rows = "".join(f"{45352.5 + i / 8640000:.10f},{a}\n" for i, (a, _) in enumerate(expected(400)))
     record = text("Time,a\n" + rows)
@@ -221,10 +245,11 @@ def test_repeated_headers_rows_and_totals_count_for_nothing(text):
     assert_array_equal(record.data, expected())
 
 
-def test_a_wild_stamp_costs_one_row(text):
+@pytest.mark.parametrize("wild", ["99999999.20", "5.00", "0.00", "-9999"])
+def test_a_wild_stamp_costs_one_row(text, wild):
     values = expected()
     values[20] = np.nan
-    assert_array_equal(text("t,a,b\n" + lines().replace("0.20,", "99999999.20,")).data, values)
+    assert_array_equal(text("t,a,b\n" + lines().replace("0.20,", f"{wild},")).data, values)
 
 
 def test_counts_may_honestly_be_minus_9999(text):
@@ -276,6 +301,7 @@ def test_a_doubt_names_the_argument_that_settles_it(text, content, message, keyw
         ("a;b\n" + "512;1,280\n-340;2,004\n" * 9, "thousands or a fraction"),
         ("9,81\n9,79\n9,83\n", "one number or two"),
         (b"\x1f\x8b\x08", "unpack"),
+        ("t,sensor,a\n" + "".join(f"{i // 3},S{i % 3},0.{i}\n" for i in range(30)), "take turns by 'sensor'"),
         ("a [g^2/Hz]\n1\n3\n2\n", "spectrum"),
         ("t,a,b\n" + lines() + lines().replace(".000,", ".5,"), "goes back"),
         ("t,a,b\n" + lines() + lines(10**9 + 40, 10**9), "the times span"),

@@ -86,6 +86,14 @@ def test_many_dropped_rows(share):
     assert_array_equal(found, slots)
 
 
+@pytest.mark.parametrize(("every", "keywords"), [(10, {}), (50, {}), (5, {"fs": 100})])
+def test_rows_dropped_like_clockwork(every, keywords):
+    slots = np.delete(np.arange(LENGTH), slice(3, None, every))
+    rate, _, found = placed(slots / 100, np.random.default_rng(0), **keywords)
+    assert rate == 100
+    assert_array_equal(found, slots)
+
+
 def test_a_restart_out_of_step_does_not_bend_the_rate():
     rate, _, found = placed(np.r_[np.arange(500), 700.4 + np.arange(500)] / 100, np.random.default_rng(0))
     assert rate == 100 and found[500] == 700
