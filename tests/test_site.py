@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from fastcore.nbio import mk_cell, new_nb, read_nb, write_nb
 
 ROOT = Path(__file__).resolve().parent.parent
 site = runpy.run_path(str(ROOT / ".ci/site"))
@@ -55,3 +56,12 @@ def test_the_reference_keeps_methods_and_comments():
     page = site["describe"](ast.parse(source).body[0], source)
     assert "Span(\n    length: float,  # metres\n)\n```\n\nA beam." in page
     assert "Span.sag(load: float) -> float\n```\n\nAt mid-span." in page
+
+
+def test_the_prose_under_a_title_reaches_the_page(tmp_path):
+    write_nb(new_nb([mk_cell("# Title\n\n> Summary\n\nWhy.\n\n## How", "markdown")]), tmp_path / "page.ipynb")
+    notebook = read_nb(tmp_path / "page.ipynb")
+    site["split_opening"](notebook)
+    site["Filter"]()(notebook)
+    assert "description: Summary" in notebook.cells[0].source
+    assert notebook.cells[-1].source == "Why.\n\n## How"
