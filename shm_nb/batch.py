@@ -93,5 +93,7 @@ def map_findings(
         )
     else:
         results = _on_cluster(examine, sources, client)
-    found = dict(tqdm(results, "Assessing", total, unit=" records", disable=not progress, delay=1))
+    found = dict(
+        tqdm(results, "Assessing", total, unit=" records", disable=not progress, delay=1, leave=False)
+    )
     return [finding for _, finding in sorted(found.items()) if finding is not None]

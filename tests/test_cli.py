@@ -7,6 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -18,7 +20,7 @@ from clusters import local_cluster
 
 from shm_nb import Monitor
 from shm_nb.cli import main
-from shm_nb.history import open_history
+from shm_nb.history import History, open_history
 from shm_nb.simulate import campaign
 from shm_nb.structures import Damage, ShearBuilding
 
@@ -145,10 +147,10 @@ def test_a_table_among_the_records_is_not_read_back(run):
         ("assess building.shm later --since 2030-01-01", "no record"),
         ("assess building.shm later --timezone Atlantis", "--timezone 'Atlantis'"),
         ("assess building.shm later --scheduler nonsense://x", "No Dask scheduler"),
-        ("watch building.shm nowhere --history history.db", "no such folder"),
-        ("watch building.shm later --history building.shm", "not a database"),
-        ("watch building.shm later --history nowhere/history.db", "nowhere"),
-        ("watch later/2024-02-01_2100.npy later --history history.db", "not a saved monitor"),
+        ("watch building.shm nowhere --history history.db --once", "no such folder"),
+        ("watch building.shm later --history building.shm --once", "not a database"),
+        ("watch building.shm later --history nowhere/history.db --once", "nowhere"),
+        ("watch later/2024-02-01_2100.npy later --history history.db --once", "not a saved monitor"),
         (f"{WATCH} --baseline-from 2024-01-01", "needs --new-baseline"),
         (f"{WATCH} --device abacus", "abacus"),
         ("demo --report building.shm", "will not be replaced"),
@@ -178,7 +180,7 @@ def test_watch_keeps_a_history_that_opens_as_a_result(run, expected):
 
 def test_another_monitor_needs_a_reason(run):
     run(WATCH)
-    assert run("fit healthy --fs 100 --until 2024-01-01T08:00 --paper -o building.shm")[0] == 0
+    assert run("fit healthy --fs 100 --until 2024-01-01T12:00 -o building.shm")[0] == 0
     status, _, errors = run(WATCH)
     assert status == 2 and "--new-baseline REASON" in errors
 
@@ -187,18 +189,32 @@ def test_another_monitor_needs_a_reason(run):
     save(Path("later"), records(2, datetime(2024, 2, 29, 23), seed=3))
     run(WATCH)
     result = open_history("history.db")
-    assert [summary.method for summary in result.summaries] == ["default", "paper"]
+    assert [summary.records for summary in result.summaries] == [24, 12]
     assert [finding.baseline for finding in result.findings] == [0] * 10 + [1]
     assert result.table.cdi.iloc[-1] == result.findings[-1].excess
     assert "column repaired" in result.report("report.html").read_text()
 
 
-def test_a_running_watcher_killed_and_restarted(run, expected):
-    arguments = [*COMMAND, *WATCH.replace("--once", "--interval 0.05").split()]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as watcher:
-        assert any("healthy" in line for line in watcher.stderr)
-        watcher.kill()
+@contextmanager
+def running_watcher():
+    """It never stops by itself, so a failing test must neither wait for it for ever nor leave it behind."""
+    arguments = [*COMMAND, *WATCH.replace("--once", "--interval 0.2").split()]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watcher:
+        guard = threading.Timer(240, watcher.kill)
+        guard.start()
+        try:
+            yield watcher
+        finally:
+            guard.cancel()
+            watcher.kill()
+
+
+def test_a_running_watcher_killed_and_restarted(run, expected):
+    with running_watcher() as watcher:
+        assert any("healthy" in line for line in watcher.stderr)
+    with History("history.db").transaction(write=True) as db:  # in case it got as far as the event
+        db.execute("UPDATE events SET printed = 0")
+    with running_watcher() as watcher:
         assert json.loads(watcher.stdout.readline())["kind"] == "change"
         watcher.send_signal(signal.SIGINT)
         assert "Traceback" not in watcher.communicate()[1] and watcher.returncode == 130
