@@ -195,10 +195,13 @@ def read_table(
     if separator == " " and any(re.search(r"\t|\d [AP]M\b", line) for line in lines[-12:]):
         return read_table(text.edited(rb"\t", b" ").edited(rb" +(?=[AP]M\b)", b""), options, " ")
     rows = [split(line, separator) for line in lines]
-    if rows and len(rows[-1]) > max(len(rows), 64) and (len(rows) < 65 or sum(map(len, raw)) == len(text)):
-        raise InputError(
-            f"it has {len(rows)} lines of {len(rows[-1]):,} values: save each sensor as a column"
-        )
+    if (
+        rows
+        and len(rows[-1]) > max(len(raw), 64)
+        and (len(raw) < 65 or sum(map(len, raw)) == len(text))
+        and not header
+    ):
+        raise InputError(f"it has {len(raw)} lines of {len(rows[-1]):,} values: save each sensor as a column")
     layout = find_layout(rows, options, header)
     body = text.part(sum(map(len, raw[: skip + layout.first])))
     last = body.read(len(body) - 2**16).rpartition(b"\n")[2]

@@ -206,6 +206,11 @@ def test_a_dead_channel_without_a_name_keeps_its_place(text, dead, cell):
     assert_array_equal(text(content, fs=100).data, values)
 
 
+def test_two_hundred_sensors(text):
+    values = np.random.default_rng(0).normal(size=(250, 200)).round(3)
+    assert_array_equal(text(pd.DataFrame(values).add_prefix("A").to_csv(), fs=100).data, values)
+
+
 def test_spreadsheet_days(text):
     rows = "".join(f"{45352.5 + i / 8640000:.10f},{a}\n" for i, (a, _) in enumerate(expected(400)))
     record = text("Time,a\n" + rows)
