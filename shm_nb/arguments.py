@@ -117,7 +117,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--positions", type=_pairs, metavar="S1=0,S2=7.5", help="of the sensors in metres, for the report")
     add("--periods", type=_pairs, metavar="day=6,night=22", help="of the day, each with its first hour")
     add("--max-frequency", type=_number(0), metavar="HZ", help="the top of the analysis band")
-    add("--paper", action="store_true", help="the method exactly as published, which load alone can alarm")
+    add("--paper", action="store_true", help="the method exactly as published; it also responds to load")
     _add_range(parser)
     _add_reading(parser)
 

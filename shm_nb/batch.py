@@ -7,6 +7,7 @@ __all__ = ['Examine', 'Numbered', 'unreadable', 'map_findings']
 
 # %% ../nbs/73_batch.ipynb #711a9855
 import pickle
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from importlib import import_module
@@ -17,6 +18,7 @@ from typing import Any
 from tqdm import tqdm
 
 from .finding import Finding
+from .record import InputError
 from .sources import Source
 
 #: Judges one source. `None` leaves it out, as for a record outside a date range.
@@ -33,6 +35,10 @@ def _attempt(examine: Examine, source: Source) -> Finding | None:
         return examine(source)
     except OSError as error:
         return unreadable(source, f"The file could not be read: {error.strerror or error}.")
+    except InputError:  # a bad setting, which every other source would meet too
+        raise
+    except Exception as error:  # one record must not cost the hours spent on the others
+        return unreadable(source, f"shm-nb failed on this record ({type(error).__name__}: {error}).")
 
 # %% ../nbs/73_batch.ipynb #32c84ff3
 Numbered = tuple[int, Source]
@@ -69,7 +75,9 @@ def _on_cluster(
 ) -> Iterator[tuple[int, Finding | None]]:
     # As bytes, so that Dask does not take the monitor apart in search of futures.
     packed = import_module("cloudpickle").dumps(partial(_attempt, examine))
-    shared = client.submit(pickle.loads, packed, pure=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it is, but only this once
+        shared = client.submit(pickle.loads, packed, pure=False)
     suspects: list[Numbered] = []
     yield from _spread(client, shared, enumerate(sources), suspects)
     fatal: list[Numbered] = []

@@ -43,8 +43,8 @@ def demo(report: Path, seed: int = 0, device: str | None = None, progress: bool 
     print(verdict_text(result), end="\n\n")
     nearest = monitor.summary_.channels[int(np.abs(girder.positions - DAMAGE.position).argmin())]
     print(
-        f"The simulated truth: from {onset:%Y-%m-%d %H:%M}, {DAMAGE.length:g} m of deck near {nearest} "
-        f"has lost {DAMAGE.loss:.0%} of its stiffness."
+        f"The simulated truth: from {onset:%Y-%m-%d %H:%M}, {DAMAGE.length:g} m of deck has lost "
+        f"{DAMAGE.loss:.0%} of its stiffness.\nIt is at {DAMAGE.position:g} m, nearest to {nearest}."
     )
     result.report(report)
     print(f"\nThe report is in {report}")

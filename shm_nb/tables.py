@@ -143,10 +143,10 @@ _REWRITTEN = re.compile(r"^(?!(?:0|[1-9]\d{0,10})$)(?=\d[\d.,:/eE% -]*$)")
 
 
 def _with_iso_times(frame: pd.DataFrame) -> pd.DataFrame:
-    times = frame.select_dtypes(["datetime", "datetimetz"])
-    return frame.assign(
-        **{str(name): [None if pd.isna(t) else t.isoformat() for t in times[name]] for name in times}
-    )
+    frame = frame.copy()
+    for name in frame.select_dtypes(["datetime", "datetimetz"]).columns:
+        frame[name] = [None if pd.isna(time) else time.isoformat() for time in frame[name]]
+    return frame
 
 
 def _as_text(cell: object) -> object:
