@@ -40,17 +40,18 @@ _FIGURES: dict[Callable[..., object], str] = {
     "White is time without a verdict.",
     plots.frequency_tracks: "Each natural frequency in a lane of its own. Temperature moves them together.",
     plots.cdi: "The cumulative damage indicator adds up unusually large forecast errors. It rises on a "
-    "healthy structure too; a change shows as a departure from the dashed line.",
+    "healthy structure too; after a change it climbs well above the dashed line.",
     plots.ghi: "The global health index is the distance between a record's forecast errors and the "
-    "baseline's, from 0 to 100. Higher is worse. It is not an amount of damage.",
+    "baseline's, from 0 to 100. Higher is worse, but it is not an amount of damage, and short "
+    "healthy records can be well above 0.",
 }
 
 
 @style()
 def _figure(plot: Callable[..., object], result: Result) -> str:
     "A plot as a data address. Fixed margins keep the time axes of all the figures in line."
-    tall = {plots.sensor_map: 2.6, plots.frequency_tracks: max(2.1, 0.8 + 0.26 * len(result.summary.modes))}
-    height = tall.get(plot, 2.1)
+    lanes = {"sensor_map": 7, "frequency_tracks": len(result.summary.modes)}.get(plot.__name__, 0)
+    height = max(2.1, 0.8 + 0.26 * lanes)
     figure = Figure(figsize=(8, height))
     figure.set_layout_engine("none")
     left = max(0.11, 0.02 + 0.01 * max(len(short(name)) for name in result.channels))
@@ -234,8 +235,12 @@ for an inspection, and no verdict replaces one. Damage that leaves the stiffness
 
 # %% ../nbs/68_report.ipynb #2f5bbb87
 def _settings(settings: dict[str, object]) -> dict[str, str]:
-    shown = (f"{name} = {value}" for name, value in settings.items() if not name.startswith("baseline_"))
-    return {"Settings": ", ".join(shown)}
+    shown = (
+        f"{name}: {'automatic' if value is None else 'none' if value == {} else value}"
+        for name, value in settings.items()
+        if not name.startswith("baseline_")
+    )
+    return {"Settings": "; ".join(shown)}
 
 
 def report_html(result: Result, title: str = "Vibration monitoring report") -> str:

@@ -18,7 +18,7 @@ from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .drawing import date_ticks, legend_above, name_ticks, png, say, short
+from .drawing import date_ticks, legend_above, name_ticks, png, say, scale_for, short
 from .finding import QUANTILES
 from .record import Array
 from .result import Result
@@ -80,7 +80,7 @@ def control_chart(result: Result, ax: Axes | None = None) -> Axes:
     values = np.ma.masked_invalid(np.r_[scores, limits]).compressed()
     if not len(values):
         say(ax, "no record has a score")
-    elif 0 < 10 * values.min() < values.max():
+    elif values.min() > 0 and scale_for(values) == "log":
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:g}")
     elif values.min() <= 0 and values.max() > 10 * (typical := np.percentile(abs(values), 25)) > 0:
@@ -159,10 +159,10 @@ def error_cdfs(result: Result, rows: Iterable[int] = (-1,), ax: Axes | None = No
         return say(ax, "no errors were scored")
     references = [result.summaries[f.baseline].errors[f.period].quantiles for f in chosen]
     for healthy in dict.fromkeys(references):
-        lines = ax.semilogx(healthy, QUANTILES, color=BLACK, ls="--")
+        lines = ax.plot(healthy, QUANTILES, color=BLACK, ls="--")
     labels = ["baseline"]
     for finding, healthy in zip(chosen, references, strict=True):
-        lines += ax.semilogx(finding.quantiles, QUANTILES)
+        lines += ax.plot(finding.quantiles, QUANTILES)
         labels.append(f"{short(finding.record, 16)}: GHI {finding.ghi:.0f}%")
         grid = np.r_[healthy, finding.quantiles]
         shares = np.array([np.interp(grid, values, QUANTILES) for values in (healthy, finding.quantiles)])
@@ -170,6 +170,7 @@ def error_cdfs(result: Result, rows: Iterable[int] = (-1,), ax: Axes | None = No
         ax.plot(
             grid[[widest, widest]], shares[:, widest], color=lines[-1].get_color(), lw=2, marker="_", ms=8
         )
+    ax.set_xscale(scale_for(np.array([*references, *(finding.quantiles for finding in chosen)])))
     ax.legend(lines, labels, fontsize=8, loc="best", handlelength=1.2)
     return ax
 

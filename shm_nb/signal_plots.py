@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.signal import spectrogram
 
-from .drawing import date_ticks, envelope, legend_above, name_ticks, say, short
+from .drawing import date_ticks, envelope, legend_above, name_ticks, say, scale_for, short
 from .finding import Trace
 from .record import Array, InputError, Record
 from .style import BLACK, BLUE, COLORS, GREY, ORANGE, RED, axes, plain, style
@@ -129,15 +129,16 @@ def errors(trace: Trace, start: datetime | None = None, ax: Axes | None = None) 
         return say(ax, "no errors were scored")
     # A NaN wherever the times jump, so that no line is drawn across a gap.
     steps = np.diff(trace.error_times)
-    jumps = np.flatnonzero(steps > 1.5 * steps.min(initial=np.inf)) + 1
+    jumps = np.flatnonzero(steps > 1.5 * np.median(steps if len(steps) else 0)) + 1
     rows, line = envelope(trace.errors)
     breaks = np.searchsorted(rows, jumps)
     seconds = np.insert(trace.error_times[rows], breaks, trace.error_times[jumps - 1])
     line = np.insert(line, breaks, np.nan)
-    ax.semilogy(_times(ax, seconds, start), line, color=BLUE, lw=0.5)
+    ax.plot(_times(ax, seconds, start), line, ".-" if len(rows) < 200 else "-", color=BLUE, lw=0.5)
+    ax.set_yscale(scale_for(np.r_[line, trace.threshold]))
+    ax.set_xlim(*_times(ax, np.array([0, len(trace.measured) / trace.fs]), start))
     ax.axhline(trace.threshold, color=RED, ls="--", label="CDI threshold")
     ax.set(title="Forecast error", ylabel="error (scaled units)")
-    ax.margins(x=0)
     legend_above(ax)
     return ax
 
@@ -149,7 +150,8 @@ def training(losses: Array, ax: Axes | None = None) -> Axes:
     ax.set(title="Training", xlabel="epoch", ylabel="loss (scaled units)")
     if not len(losses):
         return say(ax, "no network was trained")
-    ax.semilogy(np.arange(len(losses)) + 1, losses, ".-", label=["training", "validation"])
+    ax.plot(np.arange(len(losses)) + 1, losses, ".-", label=["training", "validation"])
+    ax.set_yscale(scale_for(losses))
     ax.axvline(int(losses[:, 1].argmin()) + 1, color=GREY, ls=":", label="best")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend_above(ax)

@@ -28,9 +28,10 @@ result = monitor.assess(records[7:])
 result.explore()
 """,
     """
+import numpy as np
 from shm_nb.graph_explorer import GraphExplorer
 
-GraphExplorer(monitor.baseline_.distances, monitor.summary_.channels)
+GraphExplorer(abs(np.subtract.outer(np.arange(8.0), np.arange(8.0))), list("abcdefgh"))
 """,
     "result.plot()",
 ]
@@ -114,13 +115,18 @@ def test_the_explorers_redraw_in_jupyterlab(browser, lab):
     expect.set_options(timeout=1000 * PATIENCE)
     page.goto(lab)
     page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-    page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
-    page.locator(".jp-RenderedImage img, [data-mime-type='application/vnd.jupyter.stderr']").first.wait_for()
+    page.evaluate("""async () => {
+        await jupyterapp.restored;
+        await jupyterapp.shell.currentWidget.sessionContext.ready;
+        jupyterapp.commands.execute("notebook:run-all-cells").finally(() => window.finished = true);
+    }""")
+    page.wait_for_function("window.finished")
     explorer, graph, plot = (page.locator(".jp-CodeCell").nth(index) for index in range(3))
     assert "Traceback" not in page.locator(".jp-Notebook").inner_text()
 
     picture = explorer.locator("img.widget-image")
-    assert sees_change(picture, lambda: explorer.get_by_label("Sensor").select_option("S3"))
+    spare = explorer.get_by_label("Sensor").locator("option:not(:checked)").first.inner_text()
+    assert sees_change(picture, lambda: explorer.get_by_label("Sensor").select_option(spare))
     record = explorer.get_by_label("Record")
     other = record.locator("option:not(:checked)").first.inner_text()
     assert sees_change(picture, lambda: record.select_option(label=other))
@@ -128,8 +134,8 @@ def test_the_explorers_redraw_in_jupyterlab(browser, lab):
     assert sees_change(picture, explorer.locator(".noUi-base").click)
 
     slider = graph.locator(".noUi-base")
-    assert sees_change(graph.locator("img.widget-image"), lambda: slider.click(position={"x": 4, "y": 2}))
-    assert plot.locator(".jp-RenderedImage img").count() == 1
+    assert sees_change(graph.locator("img.widget-image"), lambda: slider.click(position={"x": 280, "y": 2}))
+    expect(plot.locator(".jp-RenderedImage img")).to_have_count(1)
 
 
 def test_the_report_needs_no_network_and_fits_the_page(browser, tmp_path):
