@@ -62,7 +62,8 @@ def packed(signal: Signal) -> Signal:
 
 
 def _unpacked(signal: Signal, sensors: tuple[int, ...]) -> Signal:
-    return replace(signal, samples=np.ascontiguousarray(signal.samples[:, sensors], np.float32))
+    gains = None if signal.gains is None else signal.gains[list(sensors)]
+    return replace(signal, samples=np.ascontiguousarray(signal.samples[:, sensors], np.float32), gains=gains)
 
 
 @lru_cache(32)

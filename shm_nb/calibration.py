@@ -48,7 +48,7 @@ class Calibration:
         freedom = 1 / (
             share**2 / max(1, self.records - 1) + (1 - share) ** 2 / max(1, self.pieces - self.records)
         )
-        return np.sqrt(lasting + averaged), min(15, freedom)
+        return np.sqrt(lasting + averaged), float(np.clip(freedom, 6, 15))
 
     def threshold(self, false_alarm: float, pieces: int = 1) -> float:
         "The score that a healthy record exceeds with probability `false_alarm`."
@@ -66,14 +66,15 @@ def calibrate(scores: Array, records: Array) -> Calibration:
     logs, (_, record, counts) = _logs(scores), np.unique(records, return_inverse=True, return_counts=True)
     means, spare = np.bincount(record, logs) / counts, len(logs) - len(counts)
     total = max(logs.var(ddof=1) if len(logs) > 1 else 1.0, 0.05**2)
-    within = min(((logs - means[record]) ** 2).sum() / spare, 0.75 * total) if spare >= 3 else 0.0
-    between = means.var(ddof=1) - within * (1 / counts).mean() if len(counts) > 1 else 0.0
-    return Calibration(
-        float(logs.mean()), float(max(between, total - within)), float(within), len(counts), len(logs)
-    )
+    within = ((logs - means[record]) ** 2).sum() / spare if spare >= 3 else 0.0
+    between = max(0.0, means.var(ddof=1) - within * (1 / counts).mean()) if len(counts) > 1 else 0.0
+    # A handful of records says little about their scatter, so it leans on that of their pieces.
+    between = (between * (len(counts) - 1) + 2 * within) / (len(counts) + 1)
+    between = max(between, total / 4) if within else total
+    return Calibration(float(logs.mean()), float(between), float(within), len(counts), len(logs))
 
 
-def outliers(scores: Array) -> Array:
-    "A mask of the scores that are far above the rest, and at least twice the upper quartile."
-    low, high = np.quantile(_logs(scores), [0.25, 0.75])
-    return np.asarray(_logs(scores) > high + max(3 * (high - low), np.log(2)))
+def outliers(scores: Array, factor: float) -> Array:
+    "A mask of the scores that are far above the rest, and over `factor` times their median."
+    above = _logs(scores) - np.median(_logs(scores))
+    return np.asarray(above > max(6 * np.median(np.abs(above)), np.log(factor)))

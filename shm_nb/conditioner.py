@@ -16,6 +16,7 @@ from .conditioning import detrend, resample
 from .network import WARM_UP
 from .pieces import cut
 from .record import Array, InputError, Record
+from .threads import in_threads
 from .wiring import Pattern, Repair, cross_spectra, diagnose, resonant_bins, usual_pattern
 
 # %% ../nbs/40_conditioner.ipynb #1c7a1d66
@@ -26,6 +27,7 @@ class Signal:
     samples: Array
     speed: float = 1.0  # that was taken out of it
     offset: float = 0.0  # seconds from the start of its record
+    gains: Array | None = None  # that were taken out of its sensors
 
     @property
     def complete(self) -> int:
@@ -86,7 +88,7 @@ class Conditioner:
         "Pieces of about `seconds` of `data`, whose columns are the baseline's `sensors`; and what was repaired."
         ratio = self.ratio(fs)
         # Each piece starts early by what the filter and the forecaster use up, so that no sample is lost.
-        lead = round(ratio * (2 * WARM_UP + 40 * (ratio != 1) + 8 * bool(self.alignment)))
+        lead = round(ratio * (2 * WARM_UP + 40 * (ratio != 1) + 36 * bool(self.alignment)))
         rows = [slice(max(0, part.start - lead), part.stop) for part in cut(len(data), seconds * fs)]
         if self.alignment:
             samples, speeds, repair = self._aligned(
@@ -100,26 +102,36 @@ class Conditioner:
             samples = scaled if ratio == 1 else [resample(part, ratio) for part in scaled]
             speeds, repair = [1.0] * len(rows), Repair.none(sensors)
         return [
-            Signal(x, speed, part.start / fs) for x, speed, part in zip(samples, speeds, rows, strict=True)
+            Signal(x, speed, part.start / fs, repair.gains)
+            for x, speed, part in zip(samples, speeds, rows, strict=True)
         ], repair
 
     def _aligned(
         self, parts: Sequence[Array], fs: float, sensors: Array, usual: Alignment
     ) -> tuple[list[Array], list[float], Repair]:
         ratio, bins = self.ratio(fs), usual.pattern.bins
-        steady = [detrend(part, usual.spacing * fs, usual.common[sensors]) for part in parts]
-        speeds, cross = [], np.zeros((len(bins), len(sensors), len(sensors)), complex)
-        for part in steady:
-            spectra = frames(resample(part, ratio, delays=usual.delays[sensors] * fs))
-            speeds.append(speed_of(signature(spectra), usual.signature))
-            cross += cross_spectra(spectra, bins, speeds[-1])
+
+        def first_look(part: Array) -> tuple[Array, float, Array]:
+            steady = detrend(part, usual.spacing * fs, usual.common[sensors])
+            spectra = frames(resample(steady, ratio, delays=usual.delays[sensors] * fs))
+            speed = speed_of(signature(spectra), usual.signature)
+            return steady, speed, cross_spectra(spectra, bins, speed)
+
+        looks, cross = [], np.zeros((len(bins), len(sensors), len(sensors)), complex)
+        for first in range(0, len(parts), 16):  # so that the cross-spectra of many sensors never pile up
+            batch = in_threads(first_look, parts[first : first + 16])
+            looks += [(steady, speed) for steady, speed, _ in batch]
+            cross += sum(each for _, _, each in batch)
+        speeds = [speed for _, speed in looks]
         repair = diagnose(cross / len(parts), usual.pattern, sensors)
         scale = self.scale[repair.sensors] / usual.common[repair.sensors] / repair.gains
         delays = repair.delays * ratio / np.median(speeds) + usual.delays[repair.sensors] * fs
-        samples = [
-            resample(part.T[repair.columns].T, ratio, speed, delays) * scale.astype(np.float32)
-            for part, speed in zip(steady, speeds, strict=True)
-        ]
+        samples = in_threads(
+            lambda look: (
+                resample(look[0].T[repair.columns].T, ratio, look[1], delays) * scale.astype(np.float32)
+            ),
+            looks,
+        )
         return samples, speeds, repair
 
 

@@ -44,7 +44,7 @@ def departure(
 ) -> Departure | None:
     "The departure of a conditioned `signal` with these forecast `errors`, or `None` if it is too short."
     count, width = modes.shapes.shape
-    order = int(np.clip(64 // width, 2, 6))
+    order = int(np.clip(80 // width, 2, 16))
     rows, where = _regressors(errors, applied(signal, modes.filters), order, scale_free)
     size, modal = rows.shape[1] - width, slice(0, 2 * count)
     if len(rows) < max(3 * size, 4 * BLOCK):

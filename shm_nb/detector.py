@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .calibration import Calibration, calibrate, outliers
+from .calibration import Calibration, calibrate, combined, outliers
 from .conditioner import Signal
 from .departure import Departure, departure
 from .evidence import Evidence, Variation, free_variation, healthy_variation, weigh
@@ -19,6 +19,7 @@ from .forecaster import Forecaster
 from .ghi import ghi
 from .record import Array, InputError
 from .resonances import Resonances, resonances
+from .threads import in_threads
 
 # %% ../nbs/46_detector.ipynb #07117639
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,11 @@ class Detector:
     modes: Resonances | None = None
     variation: Variation | None = None
 
-    def evidence(
-        self, signal: Signal, corrected: Array | None = None, device: str | None = "cpu"
-    ) -> Evidence | None:
+    def evidence(self, signal: Signal, device: str | None = "cpu") -> Evidence | None:
         "What `signal` says, or `None` if it is too short. Without modes the score is left to the GHI."
         if self.modes and self.variation:
             piece = departure_of(signal, self.forecaster, self.modes, device)
-            return piece and weigh(piece, self.variation, self.modes, corrected)
+            return piece and weigh(piece, self.variation, self.modes, signal.gains)
         return _size_of(self.forecaster.errors(signal.samples, device), self.sensor_errors)
 
 
@@ -93,14 +92,18 @@ def _references(periods: Sequence[str], seen: Sequence[Evidence]) -> dict[str, A
     return references
 
 
-def _folds(examples: Sequence[Example], most: int) -> Array:
-    "For each example, which of at most `most` folds holds it out; -1 for those that trained the forecaster."
-    groups = sorted({example.group for example in examples if not example.trains})
-    if not groups or len(examples) < 3:
+def _require_calibration(usable: Sequence[Example]) -> None:
+    "Stop unless two examples that did not train the forecaster are left."
+    if sum(not example.trains for example in usable) < 2:
         raise InputError(
-            "the baseline is too short, or too full of gaps: give at least a minute of unbroken signal"
+            "the baseline is too short, or too full of gaps: give some minutes of unbroken signal"
         )
-    return np.array([-1 if example.trains else groups.index(example.group) % most for example in examples])
+
+
+def _folds(examples: Sequence[Example], most: int) -> Array:
+    "For each example, which of at most `most` folds holds it out. A lone group is split into its pieces."
+    groups = np.unique([example.group for example in examples], return_inverse=True)[1]
+    return np.asarray((groups if groups.any() else np.arange(len(groups))) % most)
 
 # %% ../nbs/46_detector.ipynb #4f9e5a04
 def _size_detector(forecaster: Forecaster, examples: Sequence[Example], device: str | None) -> Detector:
@@ -110,11 +113,9 @@ def _size_detector(forecaster: Forecaster, examples: Sequence[Example], device: 
         if not example.trains and (each := _size_of(forecaster.errors(example.signal.samples, device)))
     ]
     periods, seen = [example.period for example, _ in held], [each for _, each in held]
-    folds = _folds([example for example, _ in held] * 3, 10)[: len(held)]
-    if not folds.any():  # a single group: its pieces are compared with each other
-        folds = np.arange(len(held)) % 10
-    scores = np.full(len(held), 50.0)
-    for fold in np.unique(folds) if len(held) > 1 else []:
+    _require_calibration([example for example, _ in held])
+    folds, scores = _folds([example for example, _ in held], 10), np.empty(len(held))
+    for fold in np.unique(folds):
         rest = np.flatnonzero(folds != fold)
         references = _references([periods[i] for i in rest], [seen[i] for i in rest])
         for i in np.flatnonzero(folds == fold):
@@ -122,49 +123,81 @@ def _size_detector(forecaster: Forecaster, examples: Sequence[Example], device: 
     usual = np.mean([each.sensors for each in seen], axis=0)
     return Detector(forecaster, calibrate(scores, np.arange(len(scores))), _references(periods, seen), usual)
 
-
+# %% ../nbs/46_detector.ipynb #f52c7829
 def _strange(pieces: Sequence[Departure], modes: Resonances) -> Array:
-    "A mask of the pieces that are far from the median one. Two bad records cannot vouch for each other here."
+    "A mask of the pieces that are far from the median one."
     changes = np.array([piece.change for piece in pieces])
-    offsets, free = changes - np.median(changes, axis=0), free_variation(modes)
-    return outliers(
-        np.array(
-            [
-                d @ np.linalg.solve(piece.covariance + free, d) / len(d)
-                for d, piece in zip(offsets, pieces, strict=True)
-            ]
-        )
-    )
+    offsets, free = changes - np.median(changes, axis=0), free_variation(modes, len(pieces))
+    distances = [
+        d @ np.linalg.solve(piece.covariance + free, d) for d, piece in zip(offsets, pieces, strict=True)
+    ]
+    return outliers(np.array(distances), factor=5)
 
-# %% ../nbs/46_detector.ipynb #5ba9d3e1
+
+def _variation(found: dict[Example, Departure], modes: Resonances) -> Variation:
+    return healthy_variation(list(found.values()), modes, len({example.session for example in found}))
+
+
+def _held_out(found: dict[Example, Departure], modes: Resonances) -> dict[Example, Evidence]:
+    "The evidence in each example, against the variation of the other groups."
+    _require_calibration(list(found))
+    fold = dict(zip(found, _folds(list(found), 10 if modes.uniform.size < 400 else 4), strict=True))
+
+    def scored(held: int) -> dict[Example, Evidence]:
+        rest = _variation(
+            {example: piece for example, piece in found.items() if fold[example] != held}, modes
+        )
+        return {
+            example: weigh(piece, rest, modes, example.signal.gains)
+            for example, piece in found.items()
+            if fold[example] == held
+        }
+
+    return {
+        example: each
+        for part in in_threads(scored, sorted(set(fold.values())))
+        for example, each in part.items()
+    }
+
+
+def _odd(seen: dict[Example, Evidence]) -> list[Example]:
+    "The examples that score far above the others, alone or with their whole record."
+    alone = outliers(np.array([each.score for each in seen.values()]), factor=5)
+    sessions = sorted({example.session for example in seen})
+    scores = [
+        combined([each.score for example, each in seen.items() if example.session == session])
+        for session in sessions
+    ]
+    odd = np.array(sessions)[outliers(np.array(scores), factor=2.2)]
+    return [example for example, gross in zip(seen, alone, strict=True) if gross or example.session in odd]
+
+# %% ../nbs/46_detector.ipynb #a026d60d
 def fit_detector(
     forecaster: Forecaster, examples: Sequence[Example], device: str | None = "cpu"
 ) -> tuple[Detector, list[Example]]:
-    "The detector that `forecaster` and the healthy `examples` give, and the examples that are unlike the rest."
+    "The detector for `forecaster` and the healthy `examples`, and the examples that are unlike the rest."
     if not forecaster.linear:
         return _size_detector(forecaster, examples, device), []
     modes = resonances(forecaster.linear)
-    found = {
-        example: piece
-        for example in examples
-        if (piece := departure_of(example.signal, forecaster, modes, device))
-    }
-    _folds(list(found), 1)
+    pieces = in_threads(lambda example: departure_of(example.signal, forecaster, modes, device), examples)
+    found = {example: piece for example, piece in zip(examples, pieces, strict=True) if piece}
+    _require_calibration(list(found))
     strange = [
         example for example, odd in zip(found, _strange(list(found.values()), modes), strict=True) if odd
     ]
-    kept = [example for example in found if example not in strange]
-    folds, held, seen = _folds(kept, 10 if modes.uniform.size < 400 else 4), [], []
-    for fold in range(folds.max() + 1):
-        rest = healthy_variation([found[kept[i]] for i in np.flatnonzero(folds != fold)], modes)
-        for i in np.flatnonzero(folds == fold):
-            held.append(kept[i])
-            seen.append(weigh(found[kept[i]], rest, modes))
+    kept = {example: piece for example, piece in found.items() if example not in strange}
+    seen = _held_out(kept, modes)
+    if odd := _odd(seen):
+        strange, kept = (
+            strange + odd,
+            {example: piece for example, piece in kept.items() if example not in odd},
+        )
+        seen = _held_out(kept, modes)
+    held = [example for example in kept if not example.trains]
     calibration = calibrate(
-        np.array([each.score for each in seen]), np.array([example.session for example in held])
+        np.array([seen[example].score for example in held]), np.array([example.session for example in held])
     )
-    references = _references([example.period for example in held], seen)
-    variation = healthy_variation([found[example] for example in kept], modes)
+    references = _references([example.period for example in held], [seen[example] for example in held])
     return Detector(
-        forecaster, calibration, references, np.ones(modes.shapes.shape[1]), modes, variation
+        forecaster, calibration, references, np.ones(modes.shapes.shape[1]), modes, _variation(kept, modes)
     ), strange

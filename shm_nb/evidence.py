@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag, cho_factor, cho_solve, solve_triangular
+from scipy.linalg import block_diag, solve_triangular
 
 from .departure import BLOCK, SPAN, Departure
 from .record import Array
 from .resonances import Resonances
 
-# %% ../nbs/38_evidence.ipynb #4b21f42b
+# %% ../nbs/38_evidence.ipynb #aa8e48d2
 @dataclass(frozen=True, eq=False)
 class Variation:
     "How the departures of the healthy structure vary."
@@ -49,14 +49,15 @@ def _shared_variation(offsets: Array, known: Array) -> Array:
     return np.asarray(factors @ factors.T)
 
 
-def free_variation(modes: Resonances) -> Array:
-    "What may vary whatever the baseline shows: all frequencies together, and anything by 1 part in 50,000."
-    return np.asarray(0.05**2 * np.outer(modes.uniform, modes.uniform) + 2e-5**2 * np.eye(len(modes.uniform)))
+def free_variation(modes: Resonances, records: int) -> Array:
+    "What may vary whatever the baseline shows: all frequencies together, and the rest less as `records` grow."
+    unseen = np.where(modes.uniform, 0.04, 0.008) / records
+    return np.asarray(0.05**2 * np.outer(modes.uniform, modes.uniform) + np.diag(unseen**2))
 
 
-def healthy_variation(healthy: Sequence[Departure], modes: Resonances) -> Variation:
-    "The variation of the `healthy` departures."
-    changes, free = np.array([each.change for each in healthy]), free_variation(modes)
+def healthy_variation(healthy: Sequence[Departure], modes: Resonances, records: int) -> Variation:
+    "The variation of the `healthy` departures, which come from that many `records`."
+    changes, free = np.array([each.change for each in healthy]), free_variation(modes, records)
     precision = np.linalg.inv(sum(each.covariance for each in healthy) / len(healthy) + free)
     weight = 1 / np.array(
         [np.vdot(precision, each.covariance) for each in healthy]
@@ -71,8 +72,9 @@ def healthy_variation(healthy: Sequence[Departure], modes: Resonances) -> Variat
         mean, between + (between + within) / len(healthy), (min(speeds), max(speeds)), float(blur)
     )
 
-# %% ../nbs/38_evidence.ipynb #271ebfde
+# %% ../nbs/38_evidence.ipynb #85192fd0
 SPEED_MARGIN = 0.04
+_TELLING, _GAIN_DOUBT = 0.02, 0.2  # the size of change looked for, and of an excused error of gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,56 +89,82 @@ class Evidence:
     blur: float = 0.0  # beyond the baseline's
 
 
-def _sensor_scores(offset: Array, precision: Array, modes: Resonances) -> Array:
-    "For each sensor, the evidence that a free change of its entries in the shapes would explain."
+def _sensor_scores(offset: Array, covariance: Array, precision: Array, modes: Resonances) -> Array:
+    "For each sensor, the geometric mean of the evidence in its shape entries and in its unbalanced force."
     count, width = modes.shapes.shape
-    entries = block_diag(*modes.entries)
-    pull = (entries.T @ precision @ offset).reshape(count, width).T
+    entries, forces = block_diag(*modes.entries), block_diag(*modes.forces)
+    pull = (entries.T @ (precision @ offset)).reshape(count, width).T
     information = np.einsum(
         "kmlm->mkl", (entries.T @ precision @ entries).reshape(count, width, count, width)
     )
+    kinks = np.einsum("mk,mkl,ml->m", pull, np.linalg.pinv(information, hermitian=True), pull) / count
+    unbalanced = (forces @ offset) ** 2 / np.einsum("ij,ij->i", forces @ covariance, forces)
+    return np.asarray(np.sqrt(np.abs(kinks) * unbalanced.reshape(count, width).mean(axis=0)))
+
+
+def _excused(precision: Array, gains: Array) -> Array:
+    "The precision once the gains whose signatures are the columns of `gains` are free."
+    pulled = precision @ gains
     return np.asarray(
-        np.einsum("mk,mkl,ml->m", pull, np.linalg.pinv(information, hermitian=True), pull) / count
+        precision
+        - pulled @ np.linalg.solve(gains.T @ pulled + np.eye(gains.shape[1]) / _GAIN_DOUBT**2, pulled.T)
     )
 
 
-def weigh(piece: Departure, usual: Variation, modes: Resonances, corrected: Array | None = None) -> Evidence:
-    "The evidence of change in `piece`. `corrected` is a mask of the sensors whose gain is in doubt."
-    offset, gains = piece.change - usual.mean, modes.gains
+def _distance(
+    offset: Array, precisions: Sequence[Array], gains: Array, doubted: Array
+) -> tuple[float, float, Array]:
+    "The squared distance, its healthy mean, and each sensor's evidence of a change of gain."
+    healthy, changed = (_excused(precision, gains[:, doubted]) for precision in precisions)
+    pulled = healthy @ gains
+    along = (offset @ pulled) ** 2 / (np.einsum("dm,dm->m", gains, pulled) + 1e-30) * ~doubted
+    return (
+        offset @ (healthy - changed) @ offset + 2 * along.sum(),
+        _TELLING**2 * np.trace(changed) + 2 * (~doubted).sum(),
+        along,
+    )
 
-    def along_gains(precision: Array) -> Array:
-        pulled = precision @ gains
-        return np.asarray((offset @ pulled) ** 2 / (np.einsum("dm,dm->m", gains, pulled) + 1e-30))
 
-    def excusing(doubted: Array) -> Array:
-        return np.asarray(usual.covariance + 0.1**2 * gains[:, doubted] @ gains[:, doubted].T)
+def _score(offset: Array, precisions: Sequence[Array], gains: Array, doubted: Array) -> tuple[float, Array]:
+    "The distance over its healthy mean, and a mask of the sensors whose gain was excused."
+    before, _, along = _distance(offset, precisions, gains, doubted)
+    more = doubted | (np.arange(len(along)) == along.argmax())
+    if not doubted.any() and along.max() > 100:  # as plain as if it had been corrected
+        return _score(offset, precisions, gains, more)
+    distance, expected, _ = _distance(offset, precisions, gains, more)
+    # A second sensor is excused only as far as chance would have favoured it.
+    return max(distance, before - 1.5 * len(along) if doubted.any() else 0) / expected, more
 
-    doubted = np.zeros(gains.shape[1], bool) if corrected is None else corrected
-    precision = np.linalg.inv(piece.covariance + excusing(doubted))
-    sensors = _sensor_scores(offset, precision, modes)
-    if not doubted.any():
-        doubted = np.arange(len(doubted)) == along_gains(precision).argmax()
-        precision = np.linalg.inv(piece.covariance + excusing(doubted))
+# %% ../nbs/38_evidence.ipynb #99567c74
+def weigh(
+    piece: Departure, usual: Variation, modes: Resonances, corrections: Array | None = None
+) -> Evidence:
+    "The evidence of change in `piece`. `corrections` are the gains that were taken out of it."
+    offset, gains, covariance = piece.change - usual.mean, modes.gains, piece.covariance + usual.covariance
+    precisions = [np.linalg.inv(covariance + size**2 * np.eye(len(offset))) for size in (0, _TELLING)]
+    taken = np.zeros(gains.shape[1]) if corrections is None else np.log(corrections)
+    score, doubted = _score(offset, precisions, gains, taken != 0)
     beyond = max(
         0, usual.speeds[0] - piece.speed - SPEED_MARGIN, piece.speed - usual.speeds[1] - SPEED_MARGIN
     )
-    allowance = np.exp(0.5 * max(0, piece.blur - usual.blur))
-    distance = offset @ precision @ offset + 2 * along_gains(precision)[~doubted].sum()
-    score = (distance / (len(offset) + 2 * (~doubted).sum()) + (beyond / 0.005) ** 2) / allowance
+    blur = piece.blur - usual.blur
+    allowance = 1 + 1.4 * max(0, blur)
 
-    local = (piece.local - usual.mean).T
-    noise = piece.covariance * max(1, piece.rows / (BLOCK * SPAN))
-    errors = (local * cho_solve(cho_factor(noise + excusing(doubted)), local)).mean(axis=0)
+    noise = piece.covariance * max(1, piece.rows / (BLOCK * SPAN)) + usual.covariance
+    noise += _GAIN_DOUBT**2 * gains[:, doubted] @ gains[:, doubted].T
+    errors = (
+        solve_triangular(np.linalg.cholesky(noise), (piece.local - usual.mean).T, lower=True) ** 2
+    ).mean(axis=0)
+    slight = np.abs(taken) < 0.15  # so slight a correction may have been the damage itself
+    sensors = _sensor_scores(
+        offset + gains @ (taken * slight), covariance, _excused(precisions[0], gains[:, ~slight]), modes
+    )
+    score += (beyond / 0.005) ** 2
     return Evidence(
-        float(score),
-        errors / allowance,
-        piece.local_rows,
-        sensors / allowance,
-        piece.rows,
-        piece.blur - usual.blur,
+        float(score / allowance), errors / allowance, piece.local_rows, sensors / allowance, piece.rows, blur
     )
 
-# %% ../nbs/38_evidence.ipynb #99567c74
+# %% ../nbs/38_evidence.ipynb #426082ef
 def relearned(usual: Variation, modes: Resonances, sensor: int, healthy: Sequence[Departure]) -> Variation:
     "`usual`, with the entries of one `sensor` taken from the `healthy` departures."
     entries = block_diag(*modes.entries[:, :, sensor, None])

@@ -22,6 +22,7 @@ from .matching import match
 from .periods import period_of
 from .record import Array, InputError, Record
 from .screening import channel_faults, described, listed
+from .threads import in_threads
 from .wiring import Repair
 
 # %% ../nbs/53_judge.ipynb #a4c5ad68
@@ -57,7 +58,7 @@ def _measured(
 ) -> Finding:
     "The figures of a record, before any verdict."
     detector = detector_for(baseline, tuple(repair.sensors.tolist()))
-    seen = [each for signal in signals if (each := detector.evidence(signal, repair.adjusted, device))]
+    seen = list(filter(None, in_threads(lambda signal: detector.evidence(signal, device), signals)))
     if not seen:
         raise InputError(f"{record.duration:.3g} s, less its gaps, is too little signal to judge")
     if np.median([each.blur for each in seen]) > MOST_BLUR:
@@ -131,6 +132,8 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
             raise InputError(f"{len(record.data)} samples are too few to judge")
         faults = channel_faults(record.data, record.fs, baseline.habits)
         signals, repair = _prepared(record, baseline, faults)
+        if list(repair.faults.values()).count("unplugged") > 2:
+            raise InputError("the structure's vibration is lost in noise")
         faults |= repair.faults
         finding = _measured(record, baseline, signals, repair, device)
         finding = replace(
@@ -176,7 +179,7 @@ def trace(record: Record, baseline: Baseline, device: str | None = "cpu") -> Tra
         shown[:, first : first + both.shape[1], sensors] = (
             both / conditioner.scale[sensors] + conditioner.centre[sensors]
         )
-        if seen := detector.evidence(signal, repair.adjusted, device):
+        if seen := detector.evidence(signal, device):
             errors.insert(0, seen.errors)
             times.insert(0, signal.offset + seen.rows / rate)
     threshold = error_threshold(detector.references[_reference(record, baseline, detector.references)])

@@ -33,11 +33,11 @@ def applied(signal: Array, filters: Array) -> Array:
 
 
 def weights(errors: Array, scale_free: bool = True) -> Array:
-    "One over the RMS of the 64 rows of `errors` around each row; 0 for a row that is missing."
+    "One over the RMS of the 20 rows of `errors` around each row; 0 for a row that is missing."
     power = np.einsum("tm,tm->t", errors, errors).astype(float)
     known = np.isfinite(power)
-    local = uniform_filter1d(np.where(known, power, 0), 64) / np.maximum(
-        uniform_filter1d(known * 1.0, 64), 1 / 64
+    local = uniform_filter1d(np.where(known, power, 0), 20) / np.maximum(
+        uniform_filter1d(known * 1.0, 20), 1 / 20
     )
     if not scale_free:
         local[:] = local.mean()
@@ -78,6 +78,6 @@ def _least_squares(
 def fit_linear(signals: Sequence[Array], lags: int | None = None, scale_free: bool = True) -> LinearPath:
     "The linear path of healthy float32 `signals`. Few sensors need a long memory, and many a short one."
     unknowns = min(224, sum(map(len, signals)) // 20)
-    lags = lags or int(np.clip(unknowns // signals[0].shape[1], 3, 28))
+    lags = lags or int(np.clip(unknowns // signals[0].shape[1], 3, 44))
     rough = _least_squares(signals, signals, lags, scale_free)
     return _least_squares(signals, [rough.errors(signal) for signal in signals], lags, scale_free)

@@ -39,6 +39,17 @@ class Resonances:
         "Column m is the change when sensor m's gain grows by 1."
         return np.concatenate(self.entries * self.shapes[:, None, :])
 
+    @property
+    def forces(self) -> Array:
+        "(mode, sensor, change): the force per unit mass that a change leaves unbalanced at each sensor."
+        shapes, squares = self.shapes.T, np.angle(self.poles) ** 2
+        inverse, identity = np.linalg.pinv(shapes, rcond=0.05), np.eye(len(shapes))
+        # The modes that are not seen are taken to lie an octave above the highest that is.
+        stiffness = shapes * squares @ inverse + 4 * squares.max() * (identity - shapes @ inverse)
+        forces = (squares[:, None, None] * identity - stiffness) @ self.entries.mT
+        forces[:, :, 0] = 2 * squares[:, None] * self.shapes
+        return np.asarray(forces)
+
 
 def _polynomial(filters: Array, z: complex) -> Array:
     "z A(z), as the matrix that turns a shape into a forecast error."
@@ -79,13 +90,10 @@ def resonances(path: LinearPath) -> Resonances:
     shares = np.array(
         [_prominence(path, *mode) for mode in zip(poles, shapes, left[:, -width:], strict=True)]
     )
-    kept = [
-        k
-        for k in np.argsort(-np.minimum(shares, 0.7) - 1e-3 * abs(poles))[
-            : int(np.clip(1000 // width, 3, 16))
-        ]
-        if shares[k] > 0.3
-    ]
+    damping = -np.log(abs(poles)) / abs(np.log(poles))
+    clear = np.flatnonzero(shares > 0.3)
+    kept = sorted(clear, key=lambda k: damping[k])[: int(np.clip(1000 // width, 3, 16))]
+    kept = [k for k in kept if damping[k] < max(0.04, 2 * np.quantile(damping[kept], 0.25))]
     if not kept:
         raise InputError("the baseline shows no resonance: it holds only noise, or is sampled too slowly")
     kept.sort(key=lambda k: np.angle(poles[k]))

@@ -116,11 +116,6 @@ class Repair:
         "The repair that changes nothing."
         return cls(sensors, np.arange(len(sensors)), np.ones(len(sensors)), np.zeros(len(sensors)), {})
 
-    @property
-    def adjusted(self) -> Array:
-        "A mask of the sensors whose gain or clock is corrected."
-        return np.asarray((self.gains != 1) | (self.delays != 0))
-
     def applied_to(self, cross: Array, bins: Array) -> Array:
         "The cross-spectra of the repaired record."
         factor = np.exp(2j * np.pi * np.outer(bins, self.delays) / FRAME) / self.gains
@@ -136,24 +131,20 @@ class Repair:
             self, columns=columns, faults=self.faults | {int(self.sensors[k]): "swapped" for k in (i, j)}
         )
 
-    def dropping(self, i: int) -> "Repair":
-        "This repair, without an unplugged sensor."
+    def dropping(self, i: int, fault: str) -> "Repair":
+        "This repair, without a faulty sensor."
         sensors, columns, gains, delays = (
             np.delete(a, i) for a in (self.sensors, self.columns, self.gains, self.delays)
         )
-        return Repair(sensors, columns, gains, delays, self.faults | {int(self.sensors[i]): "unplugged"})
+        return Repair(sensors, columns, gains, delays, self.faults | {int(self.sensors[i]): fault})
 
     def adjusting(self, i: int, gain: float, delay: float) -> "Repair":
-        "This repair, with a further correction of one sensor."
+        "This repair, with a further correction of one sensor. One that is far out is not trusted again."
         here = np.arange(len(self.sensors)) == i
         gains = self.gains * np.where(here, gain, 1)
-        kind = "reversed polarity" if gains[i] < 0 else "gain" if abs(np.log(gains[i])) > np.log(1.55) else ""
-        return replace(
-            self,
-            gains=gains,
-            delays=self.delays + here * delay,
-            faults=self.faults | ({int(self.sensors[i]): kind} if kind else {}),
-        )
+        if gains[i] < 0 or abs(np.log(gains[i])) > np.log(1.55):
+            return self.dropping(i, "reversed polarity" if gains[i] < 0 else "gain")
+        return replace(self, gains=gains, delays=self.delays + here * delay)
 
 # %% ../nbs/28_wiring.ipynb #2c3ee15f
 def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
@@ -168,23 +159,31 @@ def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
     return int(i), int(j)
 
 
+def _isolated(cross: Array) -> Array:
+    "A mask of the sensors that follow no other sensor at any resonance."
+    power = np.einsum("fmm->fm", cross).real + 1e-30
+    coherence = np.abs(cross) ** 2 / power[:, :, None] / power[:, None, :] * (1 - np.eye(cross.shape[1]))
+    return np.asarray(np.quantile(coherence.max(axis=2), 0.95, axis=0) < 0.6)
+
+
 def _next_repair(repair: Repair, cross: Array, pattern: Pattern) -> Repair | None:
     sensors, bins = repair.sensors, pattern.bins
     precision = _precision(pattern.cross[:, sensors][:, :, sensors].astype(complex))
     repaired = repair.applied_to(cross, bins)
     now, cost = agreement(repaired, precision, bins, pattern.reach), _cost(repaired, precision)
     usual = agreement(pattern.cross[:, sensors][:, :, sensors], precision, bins, 0).coherence
-    predictable = np.minimum(usual, pattern.coherence[sensors]) > 0.6
-    lost = predictable & (now.coherence < 0.25 * usual)
-    off = np.abs(now.gain - 1) > np.maximum(5 * pattern.gain_scatter[sensors], 0.01)
+    predictable = np.minimum(usual, pattern.coherence[sensors]) > 0.5
+    lost = predictable & (now.coherence < 0.25 * usual) & _isolated(repaired)
+    clean = predictable & (now.coherence > 0.4 * usual)
+    off = np.abs(now.gain - 1) > np.maximum(4 * pattern.gain_scatter[sensors], 0.01)
     late = np.abs(now.delay) > np.maximum(5 * pattern.delay_scatter[sensors], 0.015)
     swapped = repair.swapping(*_best_swap(repaired, precision))
-    worst = int(np.where(lost, now.misfit, now.repairable * predictable).argmax())
+    worst = int(np.where(lost, now.misfit, now.repairable * clean).argmax())
     if _cost(swapped.applied_to(cross, bins), precision) < min(0.6 * cost, cost - now.repairable[worst]):
         return swapped
     if lost[worst]:
-        return repair.dropping(worst)
-    if predictable[worst] and (off[worst] or late[worst]):
+        return repair.dropping(worst, "unplugged")
+    if clean[worst] and (off[worst] or late[worst]):
         return repair.adjusting(
             worst, now.gain[worst] if off[worst] else 1.0, now.delay[worst] if late[worst] else 0.0
         )
