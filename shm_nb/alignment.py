@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from .record import Array
 
-# %% ../nbs/27_alignment.ipynb #b2ba67c3
+# %% ../nbs/27_alignment.ipynb #40f2b7fc
 FRAME = 512
 _STEP, _REACH = 0.001, 150  # speeds are searched in steps of 0.1%, to 15% either way
 LOG_BINS = np.arange(np.log(6), np.log(0.93 * FRAME / 2), _STEP)
@@ -44,7 +44,7 @@ def speed_of(peaks: Array, usual: Array) -> float:
     match = np.correlate(np.pad(peaks * weight, _REACH), usual * weight, "valid")
     return float(np.exp((match.argmax() - _REACH) * _STEP))
 
-# %% ../nbs/27_alignment.ipynb #e437bb2c
+# %% ../nbs/27_alignment.ipynb #fac99a95
 def usual_signature(signatures: Sequence[Array]) -> Array:
     "The mean of the signatures, each first brought to their median speed."
     usual = np.mean(signatures, axis=0)

@@ -14,7 +14,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from .record import Array
 
-# %% ../nbs/45_calibration.ipynb #99ab3f2a
+# %% ../nbs/45_calibration.ipynb #11ded9e9
 def _logs(scores: Sequence[float] | Array) -> Array:
     return np.asarray(np.log(np.maximum(scores, 1e-3)))
 

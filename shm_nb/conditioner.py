@@ -19,7 +19,7 @@ from .record import Array, InputError, Record
 from .threads import in_threads
 from .wiring import Pattern, Repair, cross_spectra, diagnose, resonant_bins, usual_pattern
 
-# %% ../nbs/40_conditioner.ipynb #1c7a1d66
+# %% ../nbs/40_conditioner.ipynb #76d25f5c
 @dataclass(frozen=True, eq=False)
 class Signal:
     "One conditioned piece, as float32 (time, sensor)."
@@ -52,7 +52,7 @@ def _sizes(data: Array) -> Array:
     rows = rows[np.isfinite(rows).all(axis=1)]
     return np.asarray(rows.std(axis=0, dtype=float)) if len(rows) else np.full(data.shape[1], np.nan)
 
-# %% ../nbs/40_conditioner.ipynb #76d25f5c
+# %% ../nbs/40_conditioner.ipynb #1c08c282
 @dataclass(frozen=True, eq=False)
 class Conditioner:
     "A signal is (record - `centre`) * `scale`, at `rate`, after the `alignment` if there is one."
@@ -145,7 +145,7 @@ def usual_sizes(signals: Sequence[Signal]) -> Array:
     sizes = np.nanmedian([_sizes(signal.samples) for signal in signals], axis=0)
     return np.asarray(sizes * np.median([level_of([signal], sizes) for signal in signals]))
 
-# %% ../nbs/40_conditioner.ipynb #1c08c282
+# %% ../nbs/40_conditioner.ipynb #d39441d8
 def min_max(healthy: Sequence[Record], fs: float) -> Conditioner:
     "The published scaling: each sensor's range in the `healthy` records becomes [-1, 1]."
     low = np.nanmin([np.nanmin(record.data, axis=0) for record in healthy], axis=0).astype(float)

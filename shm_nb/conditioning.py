@@ -13,7 +13,7 @@ from numba import njit
 
 from .record import Array
 
-# %% ../nbs/26_conditioning.ipynb #6d4d94ab
+# %% ../nbs/26_conditioning.ipynb #369f054c
 @njit(cache=True, nogil=True)
 def _spline_at(position: float) -> tuple[int, tuple[float, float, float, float]]:
     "The first of the four B-splines that are not zero at `position`, and their values."
@@ -48,7 +48,7 @@ def _without_spline(data: Array, knots: Array, scale: Array) -> Array:
             out[m, t] = (data[t, m] - trend) * scale[m]
     return out.T
 
-# %% ../nbs/26_conditioning.ipynb #369f054c
+# %% ../nbs/26_conditioning.ipynb #2415baa6
 def detrend(data: Array, spacing: float, scale: Array | float = 1.0) -> Array:
     "(time, sensor) `data` less a spline with a knot every `spacing` samples, times `scale`, as float32."
     data = np.ascontiguousarray(data).view()
@@ -57,7 +57,7 @@ def detrend(data: Array, spacing: float, scale: Array | float = 1.0) -> Array:
     knots = np.linalg.pinv(gram, rcond=1e-12, hermitian=True) @ moments  # a gap leaves some knots free
     return _without_spline(data, knots, np.ones(data.shape[1]) * scale)
 
-# %% ../nbs/26_conditioning.ipynb #e3e1774c
+# %% ../nbs/26_conditioning.ipynb #142b66bb
 @lru_cache(8)
 def _sinc_table(ratio: float) -> Array:
     "The filter's taps as (fraction of a sample, tap). It is 60 dB down at 1.1 times the new Nyquist frequency."

@@ -17,7 +17,7 @@ from .resonances import Resonances
 
 BLOCK, SPAN = 128, 8  # a local change spans 8 blocks of 128 rows
 
-# %% ../nbs/37_departure.ipynb #aeb41e6b
+# %% ../nbs/37_departure.ipynb #c5820f2d
 @dataclass(frozen=True, eq=False)
 class Departure:
     "How far the modes of one piece are from the forecaster's, as (mode x change) in one vector."
@@ -38,7 +38,7 @@ def _regressors(errors: Array, modal: Array, order: int, scale_free: bool) -> tu
     complete = np.flatnonzero(sliding_window_view(weight > 0, order + 1).all(axis=1))
     return rows[complete] * weight[complete + order, None], complete + order
 
-# %% ../nbs/37_departure.ipynb #c5820f2d
+# %% ../nbs/37_departure.ipynb #cc1db6cb
 def departure(
     signal: Array, errors: Array, modes: Resonances, speed: float = 1.0, scale_free: bool = True
 ) -> Departure | None:

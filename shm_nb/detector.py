@@ -7,7 +7,7 @@ __all__ = ['Example', 'Detector', 'departure_of', 'fit_detector']
 
 # %% ../nbs/46_detector.ipynb #c17959a6
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from .record import Array, InputError
 from .resonances import Resonances, resonances
 from .threads import in_threads
 
-# %% ../nbs/46_detector.ipynb #07117639
+# %% ../nbs/46_detector.ipynb #9153388f
 @dataclass(frozen=True, eq=False)
 class Example:
     "A healthy signal, and its part in the fit."
@@ -48,7 +48,7 @@ class Detector:
         "What `signal` says, or `None` if it is too short. Without modes the score is left to the GHI."
         if self.modes and self.variation:
             piece = departure_of(signal, self.forecaster, self.modes, device)
-            return piece and weigh(piece, self.variation, self.modes, signal.gains)
+            return weigh(piece, self.variation, self.modes, signal.gains) if piece else None
         return _size_of(self.forecaster.errors(signal.samples, device), self.sensor_errors)
 
 
@@ -75,7 +75,7 @@ def _size_of(errors: Array, usual: Array | float = 1.0) -> Evidence | None:
         else None
     )
 
-# %% ../nbs/46_detector.ipynb #41b42b49
+# %% ../nbs/46_detector.ipynb #4f9e5a04
 def _references(periods: Sequence[str], seen: Sequence[Evidence]) -> dict[str, Array]:
     references = {}
     for period in dict.fromkeys(["", *periods]):
@@ -105,7 +105,7 @@ def _folds(examples: Sequence[Example], most: int) -> Array:
     groups = np.unique([example.group for example in examples], return_inverse=True)[1]
     return np.asarray((groups if groups.any() else np.arange(len(groups))) % most)
 
-# %% ../nbs/46_detector.ipynb #4f9e5a04
+# %% ../nbs/46_detector.ipynb #5ba9d3e1
 def _size_detector(forecaster: Forecaster, examples: Sequence[Example], device: str | None) -> Detector:
     held = [
         (example, each)
@@ -123,7 +123,7 @@ def _size_detector(forecaster: Forecaster, examples: Sequence[Example], device: 
     usual = np.mean([each.sensors for each in seen], axis=0)
     return Detector(forecaster, calibrate(scores, np.arange(len(scores))), _references(periods, seen), usual)
 
-# %% ../nbs/46_detector.ipynb #f52c7829
+# %% ../nbs/46_detector.ipynb #a026d60d
 def _strange(pieces: Sequence[Departure], modes: Resonances) -> Array:
     "A mask of the pieces that are far from the median one."
     changes = np.array([piece.change for piece in pieces])
@@ -171,7 +171,7 @@ def _odd(seen: dict[Example, Evidence]) -> list[Example]:
     odd = np.array(sessions)[outliers(np.array(scores), factor=2.2)]
     return [example for example, gross in zip(seen, alone, strict=True) if gross or example.session in odd]
 
-# %% ../nbs/46_detector.ipynb #a026d60d
+# %% ../nbs/46_detector.ipynb #07862705
 def fit_detector(
     forecaster: Forecaster, examples: Sequence[Example], device: str | None = "cpu"
 ) -> tuple[Detector, list[Example]]:
@@ -198,6 +198,9 @@ def fit_detector(
         np.array([seen[example].score for example in held]), np.array([example.session for example in held])
     )
     references = _references([example.period for example in held], [seen[example] for example in held])
+    variation = replace(
+        _variation(kept, modes), chance=float(np.quantile([each.excused for each in seen.values()], 0.95))
+    )
     return Detector(
-        forecaster, calibration, references, np.ones(modes.shapes.shape[1]), modes, _variation(kept, modes)
+        forecaster, calibration, references, np.ones(modes.shapes.shape[1]), modes, variation
     ), strange

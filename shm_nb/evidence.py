@@ -25,6 +25,7 @@ class Variation:
     covariance: Array  # B, with the uncertainty of the mean
     speeds: tuple[float, float]  # the range of log speed
     blur: float  # the upper quartile
+    chance: float = 0.0  # how much excusing a sensor may take off the distance of a healthy piece
 
 
 def _own_variances(offsets: Array, known: Array) -> Array:
@@ -50,7 +51,7 @@ def _shared_variation(offsets: Array, known: Array) -> Array:
 
 
 def free_variation(modes: Resonances, records: int) -> Array:
-    "What may vary whatever the baseline shows: all frequencies together, and the rest less as `records` grow."
+    "What may always vary: all frequencies together, and the rest by less as `records` grow."
     unseen = np.where(modes.uniform, 0.04, 0.008) / records
     return np.asarray(0.05**2 * np.outer(modes.uniform, modes.uniform) + np.diag(unseen**2))
 
@@ -87,6 +88,7 @@ class Evidence:
     sensors: Array  # one score for each
     used: int  # how many rows of the piece it rests on
     blur: float = 0.0  # beyond the baseline's
+    excused: float = 0.0  # what excusing a sensor took off its distance
 
 
 def _sensor_scores(offset: Array, covariance: Array, precision: Array, modes: Resonances) -> Array:
@@ -125,15 +127,18 @@ def _distance(
     )
 
 
-def _score(offset: Array, precisions: Sequence[Array], gains: Array, doubted: Array) -> tuple[float, Array]:
-    "The distance over its healthy mean, and a mask of the sensors whose gain was excused."
+def _score(
+    offset: Array, precisions: Sequence[Array], gains: Array, doubted: Array, chance: float
+) -> tuple[float, Array, float]:
+    "The distance over its healthy mean, a mask of the excused sensors, and what the last of them took off."
     before, _, along = _distance(offset, precisions, gains, doubted)
     more = doubted | (np.arange(len(along)) == along.argmax())
     if not doubted.any() and along.max() > 100:  # as plain as if it had been corrected
-        return _score(offset, precisions, gains, more)
+        return _score(offset, precisions, gains, more, chance)
     distance, expected, _ = _distance(offset, precisions, gains, more)
-    # A second sensor is excused only as far as chance would have favoured it.
-    return max(distance, before - 1.5 * len(along) if doubted.any() else 0) / expected, more
+    if doubted.any():  # a second sensor is excused only as far as chance would have favoured it
+        distance = max(distance, before - max(chance, 1.5 * len(along)))
+    return distance / expected, more, before - distance
 
 # %% ../nbs/38_evidence.ipynb #99567c74
 def weigh(
@@ -143,7 +148,7 @@ def weigh(
     offset, gains, covariance = piece.change - usual.mean, modes.gains, piece.covariance + usual.covariance
     precisions = [np.linalg.inv(covariance + size**2 * np.eye(len(offset))) for size in (0, _TELLING)]
     taken = np.zeros(gains.shape[1]) if corrections is None else np.log(corrections)
-    score, doubted = _score(offset, precisions, gains, taken != 0)
+    score, doubted, excused = _score(offset, precisions, gains, taken != 0, usual.chance)
     beyond = max(
         0, usual.speeds[0] - piece.speed - SPEED_MARGIN, piece.speed - usual.speeds[1] - SPEED_MARGIN
     )
@@ -161,7 +166,13 @@ def weigh(
     )
     score += (beyond / 0.005) ** 2
     return Evidence(
-        float(score / allowance), errors / allowance, piece.local_rows, sensors / allowance, piece.rows, blur
+        float(score / allowance),
+        errors / allowance,
+        piece.local_rows,
+        sensors / allowance,
+        piece.rows,
+        blur,
+        float(excused),
     )
 
 # %% ../nbs/38_evidence.ipynb #426082ef

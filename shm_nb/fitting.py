@@ -28,7 +28,7 @@ from .pieces import Piece, chosen, groups, sessions, subdivided
 from .record import Array, InputError
 from .screening import Rejections, described, listed, screen
 
-# %% ../nbs/52_fitting.ipynb #838c3a44
+# %% ../nbs/52_fitting.ipynb #7754d2d2
 @dataclass(frozen=True)
 class Settings:
     "What the user chose. `Monitor` describes each of them."
@@ -69,7 +69,7 @@ def _positions(
             f"positions must give the same number of coordinates for each of {', '.join(used)}"
         ) from None
 
-# %% ../nbs/52_fitting.ipynb #7754d2d2
+# %% ../nbs/52_fitting.ipynb #c5ccb8af
 def _conditioned(
     pieces: Sequence[Piece], conditioner: Conditioner, rejected: Rejections
 ) -> dict[Piece, Signal]:
@@ -120,7 +120,12 @@ def _trained(
     forecaster = fit_forecaster(training, graph, method, settings.seed, device, progress)
     return distances, *fit_detector(forecaster, examples, device)
 
-# %% ../nbs/52_fitting.ipynb #c5ccb8af
+# %% ../nbs/52_fitting.ipynb #405b881e
+def _peaks(pieces: Sequence[Piece], fs: float, settings: Settings) -> Peaks:
+    arrays = [piece.record.data for piece in pieces if piece.record.fs == fs]
+    return dominant_frequencies(arrays, fs, (0, min(settings.max_frequency or fs, 0.45 * fs)))
+
+
 def _modes(pieces: Sequence[Piece], peaks: Peaks) -> tuple[Mode, ...]:
     seen = np.array([track(piece.record.data, piece.record.fs, peaks) for piece in pieces])
     ranges = [
@@ -146,7 +151,7 @@ def _error_summary(healthy: Array) -> ErrorSummary:
         threshold, excess(healthy, threshold) / len(healthy), tuple(np.quantile(healthy, QUANTILES).tolist())
     )
 
-# %% ../nbs/52_fitting.ipynb #405b881e
+# %% ../nbs/52_fitting.ipynb #bead6570
 def fit_baseline(
     sample: Sequence[Piece],
     settings: Settings,
@@ -154,16 +159,14 @@ def fit_baseline(
     device: str | None = None,
     progress: bool = True,
 ) -> Baseline:
-    "The baseline of a `sample` of healthy pieces. `unread` names the records that gave none, with the reason."
+    "The baseline of a `sample` of healthy pieces. `unread` says which records gave none, and why."
     rejected, method = Rejections(unread or {}), settings.method
     sound = screen(sample, rejected)
-    pieces = subdivided(sound.pieces, 6)
+    pieces = subdivided(sound.pieces)
     records, fs = [piece.record for piece in pieces], mode(piece.record.fs for piece in pieces)
     channels = records[0].channels
     positions = _positions(settings.positions, mode(piece.record.channels for piece in sample), channels)
-    peaks = dominant_frequencies(
-        [r.data for r in records if r.fs == fs], fs, (0, min(settings.max_frequency or fs, 0.45 * fs))
-    )
+    peaks = _peaks(pieces, fs, settings)
     conditioner = (
         aligning(records, fs, peaks.frequencies, settings.max_frequency)
         if method.conditioned
@@ -177,6 +180,8 @@ def fit_baseline(
         if not any(example.trains for example in strange):
             break
     used, sizes = list(examples.values()), usual_sizes([example.signal for example in examples])
+    if len(used) < len(pieces):  # a bad record can double a peak
+        peaks = _peaks(used, fs, settings)
     levels = [level_of([example.signal], sizes) for example in examples]
     summary = Summary(
         method=method.name,

@@ -19,7 +19,7 @@ from .network import GCNLSTM, device_named, forecast
 from .record import Array
 from .training import train
 
-# %% ../nbs/35_forecaster.ipynb #d9ca4699
+# %% ../nbs/35_forecaster.ipynb #198f511b
 def _new_network(method: Method, adjacency: Array, seed: int = 0) -> GCNLSTM:
     with torch.random.fork_rng(devices=[]):  # the user's random numbers stay as they were
         torch.default_generator.manual_seed(seed)
@@ -54,7 +54,7 @@ def network_of(forecaster: Forecaster, device: str | None = "cpu") -> GCNLSTM:
     network.load_state_dict({name: torch.tensor(value) for name, value in forecaster.weights.items()})
     return network.to(device_named(device)).eval()
 
-# %% ../nbs/35_forecaster.ipynb #198f511b
+# %% ../nbs/35_forecaster.ipynb #f15e233e
 def _split(signals: Sequence[Array]) -> tuple[list[Array], Array]:
     "Each signal in two, and a mask of the last fifths, which validate."
     return [part for signal in signals for part in np.split(signal, [4 * len(signal) // 5])], np.tile(

@@ -25,7 +25,7 @@ from .screening import channel_faults, described, listed
 from .threads import in_threads
 from .wiring import Repair
 
-# %% ../nbs/53_judge.ipynb #a4c5ad68
+# %% ../nbs/53_judge.ipynb #7e77d74c
 MOST_BLUR = 1.5  # beyond this, the modes stand too little above the noise to be judged
 
 
@@ -52,13 +52,14 @@ def _frequencies(record: Record, baseline: Baseline, faults: dict[int, str]) -> 
     )
     return tuple(None if np.isnan(f) else f for f in track(data, record.fs, baseline.peaks).tolist())
 
-# %% ../nbs/53_judge.ipynb #7e77d74c
+# %% ../nbs/53_judge.ipynb #50e6941f
 def _measured(
     record: Record, baseline: Baseline, signals: Sequence[Signal], repair: Repair, device: str | None
 ) -> Finding:
     "The figures of a record, before any verdict."
     detector = detector_for(baseline, tuple(repair.sensors.tolist()))
-    seen = list(filter(None, in_threads(lambda signal: detector.evidence(signal, device), signals)))
+    pieces = in_threads(lambda signal: detector.evidence(signal, device), signals)
+    seen = [each for each in pieces if each]
     if not seen:
         raise InputError(f"{record.duration:.3g} s, less its gaps, is too little signal to judge")
     if np.median([each.blur for each in seen]) > MOST_BLUR:
@@ -87,7 +88,7 @@ def _measured(
         quantiles=tuple(np.quantile(errors, QUANTILES).tolist()),
     )
 
-# %% ../nbs/53_judge.ipynb #50e6941f
+# %% ../nbs/53_judge.ipynb #645eabc6
 def _standing_out(scores: dict[str, float]) -> str:
     "The sensor with the highest score, if that is clearly above a healthy one and above the lower half."
     top = max(scores, key=scores.__getitem__)
@@ -107,12 +108,6 @@ def _moved(finding: Finding, baseline: Baseline) -> list[str]:
 def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
     "The status, the sensor and the reason."
     assert finding.score is not None and finding.threshold is not None
-    if finding.faults and not baseline.examples:
-        return (
-            "sensor_fault",
-            next(iter(finding.faults)),
-            "The published method cannot judge without every sensor.",
-        )
     if finding.score > finding.threshold:
         sensor, moved = _standing_out(finding.sensor_scores), _moved(finding, baseline)
         where = f", most near {sensor}" if sensor else ""
@@ -122,7 +117,7 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
         return "sensor_fault", next(iter(finding.faults)), "The sound sensors show no change."
     return "healthy", "", "No change from the baseline."
 
-# %% ../nbs/53_judge.ipynb #645eabc6
+# %% ../nbs/53_judge.ipynb #de5a0105
 def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Finding:
     "What `record` says about the structure of `baseline`."
     summary, faults, notes = baseline.summary, dict[int, str](), list[str]()
@@ -132,6 +127,8 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
             raise InputError(f"{len(record.data)} samples are too few to judge")
         faults = channel_faults(record.data, record.fs, baseline.habits)
         signals, repair = _prepared(record, baseline, faults)
+        if not any(signal.complete for signal in signals):
+            raise InputError("its gaps leave too little signal to judge")
         if list(repair.faults.values()).count("unplugged") > 2:
             raise InputError("the structure's vibration is lost in noise")
         faults |= repair.faults
@@ -150,6 +147,9 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
     except InputError as error:
         finding = Finding(record.name or "", "unusable", faults=described(faults, summary.channels))
         status, sensor, reason = "unusable", "", f"No verdict: {error}."
+    if 0 < len(faults) < len(summary.channels) and summary.method == "paper":
+        status, sensor = "sensor_fault", next(iter(finding.faults))
+        reason = "The published method cannot judge without every sensor."
     if finding.faults:
         notes.insert(0, f"Faulty: {listed(finding.faults)}.")
     return replace(
@@ -161,7 +161,7 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
         duration=record.duration,
     )
 
-# %% ../nbs/53_judge.ipynb #aee709b5
+# %% ../nbs/53_judge.ipynb #3bead5d6
 def trace(record: Record, baseline: Baseline, device: str | None = "cpu") -> Trace:
     "The signal, the forecast and the errors of `record`, on the record's own clock."
     summary, conditioner = baseline.summary, baseline.conditioner

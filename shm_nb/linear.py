@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from .record import Array, InputError
 
-# %% ../nbs/34_linear.ipynb #08674d43
+# %% ../nbs/34_linear.ipynb #ca117912
 def lagged(signal: Array, lags: int) -> Array:
     "A view whose row t holds the rows t to t + lags - 1 of `signal`, oldest first."
     width = signal.shape[1]
@@ -43,7 +43,7 @@ def weights(errors: Array, scale_free: bool = True) -> Array:
         local[:] = local.mean()
     return np.asarray(known / np.sqrt(np.maximum(local, 1e-6 * local.mean()) + 1e-60), np.float32)
 
-# %% ../nbs/34_linear.ipynb #ca117912
+# %% ../nbs/34_linear.ipynb #1c7635cb
 @dataclass(frozen=True, eq=False)
 class LinearPath:
     "The forecast is `applied(signal, filters)`, and `errors @ whitener` are uncorrelated and of equal size."

@@ -8,7 +8,7 @@ __all__ = ['Bound', 'Monitor']
 # %% ../nbs/75_monitor.ipynb #e02d9fdb
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -37,7 +37,7 @@ from .wording import card, summary_html
 
 Bound = str | date | None
 
-# %% ../nbs/75_monitor.ipynb #c26e17cd
+# %% ../nbs/75_monitor.ipynb #09543644
 def _load(source: Source, dates: DateRange, keywords: Mapping[str, Any]) -> Record | None:
     "The source's record, or `None` if it is outside the `dates`."
     if dates.excludes(source, **keywords):
@@ -70,7 +70,8 @@ def _examine(
         record = _load(source, dates, keywords)
     except InputError as error:
         return unreadable(source, str(error))
-    return record and replace(judge(record, baseline, device), source=source.path and str(source.path))
+    path = str(source.path) if source.path else None
+    return replace(judge(record, baseline, device), source=path) if record else None
 
 
 def _trace(
@@ -99,7 +100,7 @@ class _Saved:
     baseline: Baseline
     read_keywords: dict[str, Any]
 
-# %% ../nbs/75_monitor.ipynb #cbaddd37
+# %% ../nbs/75_monitor.ipynb #c2f951c0
 class Monitor:
     "Learns a healthy structure from its records, and says whether later records differ."
 
@@ -129,7 +130,7 @@ class Monitor:
         return cls(seed=seed, **{"periods": DAY, "method": PAPER, **settings})
 
     def fit(self, healthy: Any, *, since: Bound = None, until: Bound = None, **read_keywords: Any) -> Self:
-        "Learn from `healthy`: a record, path or folder, or any iterable of them. The keywords are those of `read`."
+        "Learn from `healthy`: a record, path or folder, or any iterable of them, with `read`'s keywords."
         settings = Settings(
             self.method,
             self.false_alarm,
@@ -159,7 +160,9 @@ class Monitor:
         keywords = self._keywords(read_keywords)
         dates = DateRange(since, until, Options(**keywords).zone)
         # A generator's records are let go, so that memory stays flat; those of a list are the caller's.
-        inputs = sources(records) if isinstance(records, Iterator) else list(sources(records))
+        inputs = (
+            list(sources(records)) if isinstance(records, Sized | Record | os.PathLike) else sources(records)
+        )
         findings = map_findings(
             partial(_examine, self.baseline_, dates, keywords, self.device), inputs, client, self.progress
         )

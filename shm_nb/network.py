@@ -17,7 +17,7 @@ from .record import Array, InputError
 
 State = tuple[Tensor, Tensor]
 
-# %% ../nbs/32_network.ipynb #7da5f404
+# %% ../nbs/32_network.ipynb #64c176ce
 class GCNLSTM(nn.Module):
     "Maps (batch, time, sensor) to the forecast that follows each full window: `window - 1` rows fewer."
 
@@ -46,13 +46,18 @@ class GCNLSTM(nn.Module):
     def forward(self, x: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         "The forecasts, and the state with which the LSTM can carry on."
         level = self.level(x)
-        windows = (x.transpose(0, 1) @ self.mixing).unfold(0, self.window, 1)
-        features = self.gcn(windows).flatten(2).relu_() / level.transpose(0, 1)
+        mixed = (x.transpose(0, 1) @ self.mixing).flatten(1)[None, None]
+        # X W for every window at once is a convolution along time, which is fastest with the features last.
+        kernel = self.gcn.weight[:, None, :, None]
+        products = nn.functional.conv2d(mixed.contiguous(memory_format=torch.channels_last), kernel)[
+            0
+        ].permute(1, 2, 0)
+        features = products.reshape(len(products), len(x), -1).relu() / level.transpose(0, 1)
         memory, after = self.lstm(features, state)
         out = self.dense(memory).transpose(0, 1)
         return out * level if self.scale_free else out.tanh(), after
 
-# %% ../nbs/32_network.ipynb #2683af4f
+# %% ../nbs/32_network.ipynb #e4f6465b
 WARM_UP, CHUNK = 12, 256
 
 

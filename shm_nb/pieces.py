@@ -16,7 +16,7 @@ import numpy as np
 
 from .record import Array, Record
 
-# %% ../nbs/24_pieces.ipynb #0a99ee3a
+# %% ../nbs/24_pieces.ipynb #979dd88a
 def cut(samples: int, length: float) -> list[slice]:
     "Equal slices of about `length` that cover all the `samples`."
     edges = np.linspace(0, samples, max(1, round(samples / length)) + 1).round().astype(int)
@@ -51,8 +51,9 @@ def piece_rows(record: Record) -> list[slice]:
     return cut(samples, length if samples >= 3 * length else samples)
 
 
-def subdivided(pieces: Sequence[Piece], fewest: int) -> list[Piece]:
-    "The pieces, cut smaller if there are not `fewest` of them: some must be left over to calibrate."
+def subdivided(pieces: Sequence[Piece]) -> list[Piece]:
+    "The pieces, cut smaller if they are very few: some must be left over to calibrate."
+    fewest = int(np.clip(sum(piece.record.duration for piece in pieces) // 20, 3, 6))
     parts = -(-fewest // len(pieces))
     return (
         [
@@ -64,7 +65,7 @@ def subdivided(pieces: Sequence[Piece], fewest: int) -> list[Piece]:
         else list(pieces)
     )
 
-# %% ../nbs/24_pieces.ipynb #eaec85bd
+# %% ../nbs/24_pieces.ipynb #fb6ccfd6
 def spread(index: Array | int, seed: int) -> Array:
     "Ranks from 0 to 1. However many there are, the lowest few are evenly spread over the indices."
     return np.asarray((np.random.default_rng(seed).random() + index * (5**0.5 - 1) / 2) % 1)
@@ -102,7 +103,7 @@ class Sample:
         "The sample, in the order offered."
         return sorted((piece for _, piece in self._kept), key=lambda piece: (piece.source, piece.offset))
 
-# %% ../nbs/24_pieces.ipynb #fb6ccfd6
+# %% ../nbs/24_pieces.ipynb #d75ec706
 def _numbered(labels: Iterable[object]) -> Array:
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels])

@@ -20,7 +20,7 @@ from .record import InputError, Record
 from .screening import channel_faults, described, listed
 from .wiring import Repair
 
-# %% ../nbs/54_recalibration.ipynb #4a248635
+# %% ../nbs/54_recalibration.ipynb #70975ac0
 def _conditioned(records: Sequence[Record], conditioner: Conditioner) -> list[tuple[Signal, Repair]]:
     everyone = np.arange(len(conditioner.scale))
     results = [conditioner.signals(record.data, record.fs, record.duration, everyone) for record in records]
@@ -51,16 +51,14 @@ def recalibrated(baseline: Baseline, channel: str, sample: Sequence[Piece]) -> B
     records = [record for record, each in zip(records, faults, strict=True) if not each]
     if not records:
         raise InputError(
-            f"recalibrating needs records in which every channel works ({listed(described(faults[0], channels))})"
+            f"recalibrating needs every channel to work ({listed(described(faults[0], channels))})"
         )
     conditioner = _roughly_scaled(records, baseline, sensor)
     for _ in range(2):
-        repairs = [
-            repair for _, repair in _conditioned(records, conditioner) if len(repair.sensors) == len(channels)
+        measured = [
+            repair.measured.get(sensor, (1.0, 0.0)) for _, repair in _conditioned(records, conditioner)
         ]
-        if not repairs:
-            raise InputError("a sensor does not follow the structure in these records: is it plugged in?")
-        gain, delay = np.median([(repair.gains[sensor], repair.delays[sensor]) for repair in repairs], axis=0)
+        gain, delay = np.median(measured, axis=0)
         conditioner = conditioner.correcting(sensor, gain, delay / conditioner.rate)
     signals = [
         signal
@@ -68,7 +66,7 @@ def recalibrated(baseline: Baseline, channel: str, sample: Sequence[Piece]) -> B
         if not repair.faults and signal.complete >= 600
     ]
     if not signals:
-        raise InputError("recalibrating needs at least one unbroken piece of record with no other fault")
+        raise InputError("recalibrating needs an unbroken record in which every sensor follows the rest")
     others = [old for old in baseline.replacements if old.sensor != sensor]
     new = Replacement(sensor, tuple(map(packed, signals)))
     return replace(baseline, habits=usual, conditioner=conditioner, replacements=(*others, new))

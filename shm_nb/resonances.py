@@ -14,7 +14,7 @@ from scipy.linalg import null_space
 from .linear import LinearPath
 from .record import Array, InputError
 
-# %% ../nbs/36_resonances.ipynb #e719f882
+# %% ../nbs/36_resonances.ipynb #322c8152
 @dataclass(frozen=True, eq=False)
 class Resonances:
     """The modes of a linear path.
@@ -57,27 +57,19 @@ def _polynomial(filters: Array, z: complex) -> Array:
     lags = filters.reshape(-1, width, width)[::-1].mT
     return np.asarray(z * np.eye(width) - np.tensordot(z ** -np.arange(len(lags), dtype=float), lags, 1))
 
-# %% ../nbs/36_resonances.ipynb #322c8152
-def _prominence(path: LinearPath, pole: complex, shape: Array, drive: Array) -> float:
+# %% ../nbs/36_resonances.ipynb #6f888493
+def _amplitude(path: LinearPath, z: complex) -> float:
+    "The amplitude spectrum of the signal that `path` forecasts, at the point `z` of the unit circle."
+    return float(np.linalg.norm(np.linalg.inv(path.whitener.T @ _polynomial(path.filters, z))))
+
+
+def _share(path: LinearPath, pole: complex, shape: Array, drive: Array) -> float:
     "The mode's share of the power at its own frequency, or 0 if it cannot be a structure's."
-    exponent = np.log(pole)
-    if not (
-        0.02 < exponent.imag < 0.97 * np.pi
-        and -exponent.real < 0.15
-        and 0.001 < -exponent.real / abs(exponent) < 0.1
-    ):
+    angle, decay = np.angle(pole), -np.log(abs(pole))
+    if not (0.02 < angle < 0.97 * np.pi and decay < 0.15 and 0.001 < decay / np.hypot(angle, decay) < 0.1):
         return 0.0
-    colouring = np.linalg.inv(path.whitener.T)
-    everything = np.linalg.solve(_polynomial(path.filters, pole / abs(pole)), colouring)
-    return float(
-        (
-            np.linalg.norm(drive @ colouring)
-            * np.linalg.norm(shape)
-            / (1 - abs(pole))
-            / np.linalg.norm(everything)
-        )
-        ** 2
-    )
+    own = np.linalg.norm(np.linalg.solve(path.whitener, drive)) * np.linalg.norm(shape) / (1 - abs(pole))
+    return float((own / _amplitude(path, pole / abs(pole))) ** 2)
 
 
 def resonances(path: LinearPath) -> Resonances:
@@ -87,14 +79,13 @@ def resonances(path: LinearPath) -> Resonances:
     companion[-width:] = path.filters.T
     poles, right = np.linalg.eig(companion)
     poles, shapes, left = poles.astype(complex), right[-width:].T, np.linalg.inv(right)
-    shares = np.array(
-        [_prominence(path, *mode) for mode in zip(poles, shapes, left[:, -width:], strict=True)]
-    )
+    shares = np.array([_share(path, *mode) for mode in zip(poles, shapes, left[:, -width:], strict=True)])
     damping = -np.log(abs(poles)) / abs(np.log(poles))
     clear = np.flatnonzero(shares > 0.3)
     kept = sorted(clear, key=lambda k: damping[k])[: int(np.clip(1000 // width, 3, 16))]
     kept = [k for k in kept if damping[k] < max(0.04, 2 * np.quantile(damping[kept], 0.25))]
-    if not kept:
+    background = np.median([_amplitude(path, z) for z in np.exp(1j * np.linspace(0, np.pi, 16))])
+    if not any(_amplitude(path, poles[k] / abs(poles[k])) > 1.3 * background for k in kept):
         raise InputError("the baseline shows no resonance: it holds only noise, or is sampled too slowly")
     kept.sort(key=lambda k: np.angle(poles[k]))
     turn = np.linalg.norm(shapes[kept], axis=1) * np.exp(

@@ -18,7 +18,7 @@ from .matching import match
 from .pieces import Piece
 from .record import Array, InputError
 
-# %% ../nbs/47_screening.ipynb #a06f1d49
+# %% ../nbs/47_screening.ipynb #99409022
 def channel_faults(data: Array, fs: float, usual: Habits) -> dict[int, str]:
     "The faults in single channels. One with gaps in a third of the others' rows is missing: it would cost them those."
     faults = signal_faults(data, fs, usual)
@@ -53,7 +53,7 @@ class Rejections(dict[str, str]):
                 f"no usable healthy record ({reasons or 'none was given, or none is in the date range'})"
             )
 
-# %% ../nbs/47_screening.ipynb #99409022
+# %% ../nbs/47_screening.ipynb #2bf64afe
 @dataclass(frozen=True)
 class Screened:
     "Sound pieces that share their channels and units."

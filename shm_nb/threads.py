@@ -17,7 +17,8 @@ import scipy.linalg  # noqa: F401  (loads its own BLAS, which must be there to b
 import torch
 from threadpoolctl import ThreadpoolController
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # %% ../nbs/24_threads.ipynb #e710f7a7
 _LIMITING = RLock()  # the limit is the whole process's, so two callers must not restore it out of turn

@@ -8,7 +8,7 @@ __all__ = ['train']
 # %% ../nbs/33_training.ipynb #673222f1
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from .method import Schedule
 from .network import GCNLSTM, WARM_UP, State, chunks
 from .record import Array, InputError
 
-# %% ../nbs/33_training.ipynb #e7cf3d55
+# %% ../nbs/33_training.ipynb #30b4f0c7
 def _joined(arrays: Sequence[Array]) -> Array:
     "One array, with a missing row between records so that no chunk crosses over."
     gap = np.full((1, arrays[0].shape[1]), np.nan)
@@ -63,7 +63,7 @@ class _Examples:
         which = np.arange(len(self.layout.rows))[:: -(-len(self.layout.rows) // 256)]
         return float(next(self.losses(which, self.layout.rows.shape[1])))
 
-# %% ../nbs/33_training.ipynb #30b4f0c7
+# %% ../nbs/33_training.ipynb #01b0a483
 def _epoch(
     student: GCNLSTM, average: GCNLSTM, optimiser: torch.optim.Optimizer, losses: Iterator[Tensor]
 ) -> float:
@@ -94,8 +94,8 @@ def train(
     student = deepcopy(network)
     student.lstm.flatten_parameters()  # a copy scatters them, which slows a GPU
     learning, checking = (
-        _Examples(model, [signals[i] for i in part], [targets[i] for i in part])
-        for model, part in ((student, np.flatnonzero(~validation)), (network, np.flatnonzero(validation)))
+        _Examples(model, list(compress(signals, part)), list(compress(targets, part)))
+        for model, part in ((student, ~validation), (network, validation))
     )
     batches = learning.batches(schedule, np.random.default_rng(seed))
     optimiser = torch.optim.Adam(student.parameters(), schedule.learning_rate, fused=True)

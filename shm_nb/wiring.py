@@ -14,7 +14,7 @@ import numpy as np
 from .alignment import FRAME, LOG_BINS
 from .record import Array
 
-# %% ../nbs/28_wiring.ipynb #31665962
+# %% ../nbs/28_wiring.ipynb #f73c6c81
 def resonant_bins(signature: Array, most: int = 48) -> Array:
     "The frequency bins at which the spectrum stands highest above its background."
     bins = np.arange(np.ceil(np.exp(LOG_BINS[0])), np.exp(LOG_BINS[-1]))
@@ -28,7 +28,7 @@ def cross_spectra(spectra: Array, bins: Array, speed: float = 1.0) -> Array:
     picked /= np.linalg.norm(picked, axis=(1, 2), keepdims=True) + 1e-30
     return np.asarray(picked @ picked.conj().mT)
 
-# %% ../nbs/28_wiring.ipynb #f73c6c81
+# %% ../nbs/28_wiring.ipynb #2f262b1f
 @dataclass(frozen=True)
 class Agreement:
     "How each sensor compares with what the others predict for it."
@@ -69,7 +69,7 @@ def _precision(cross: Array) -> Array:
 def _cost(cross: Array, precision: Array) -> float:
     return float(np.vdot(precision, cross).real)
 
-# %% ../nbs/28_wiring.ipynb #c7bb6813
+# %% ../nbs/28_wiring.ipynb #d6411b81
 @dataclass(frozen=True, eq=False)
 class Pattern:
     "How the sensors of the healthy structure move together."
@@ -100,21 +100,22 @@ def usual_pattern(crosses: Sequence[Array], bins: Array, reach: float) -> Patter
         np.median([each.coherence for each in seen], axis=0),
     )
 
-# %% ../nbs/28_wiring.ipynb #8c1e750d
+# %% ../nbs/28_wiring.ipynb #2c3ee15f
 @dataclass(frozen=True)
 class Repair:
-    "Sensor `sensors[i]` is found in column `columns[i]`, `gains[i]` times too large and `delays[i]` samples late."
+    "`sensors[i]` is in column `columns[i]`, `gains[i]` times too large and `delays[i]` samples late."
 
     sensors: Array
     columns: Array
     gains: Array
     delays: Array
     faults: dict[int, str]
+    measured: dict[int, tuple[float, float]]  # the gain and delay of each sensor that is off, kept or not
 
     @classmethod
     def none(cls, sensors: Array) -> "Repair":
         "The repair that changes nothing."
-        return cls(sensors, np.arange(len(sensors)), np.ones(len(sensors)), np.zeros(len(sensors)), {})
+        return cls(sensors, np.arange(len(sensors)), np.ones(len(sensors)), np.zeros(len(sensors)), {}, {})
 
     def applied_to(self, cross: Array, bins: Array) -> Array:
         "The cross-spectra of the repaired record."
@@ -136,19 +137,23 @@ class Repair:
         sensors, columns, gains, delays = (
             np.delete(a, i) for a in (self.sensors, self.columns, self.gains, self.delays)
         )
-        return Repair(sensors, columns, gains, delays, self.faults | {int(self.sensors[i]): fault})
+        return Repair(
+            sensors, columns, gains, delays, self.faults | {int(self.sensors[i]): fault}, self.measured
+        )
 
     def adjusting(self, i: int, gain: float, delay: float) -> "Repair":
         "This repair, with a further correction of one sensor. One that is far out is not trusted again."
         here = np.arange(len(self.sensors)) == i
-        gains = self.gains * np.where(here, gain, 1)
-        if gains[i] < 0 or abs(np.log(gains[i])) > np.log(1.55):
-            return self.dropping(i, "reversed polarity" if gains[i] < 0 else "gain")
-        return replace(self, gains=gains, delays=self.delays + here * delay)
+        gains, delays = self.gains * np.where(here, gain, 1), self.delays + here * delay
+        measured = self.measured | {int(self.sensors[i]): (gains[i], delays[i])}
+        adjusted = replace(self, gains=gains, delays=delays, measured=measured)
+        if gains[i] < 0:
+            return adjusted.dropping(i, "reversed polarity")
+        return adjusted.dropping(i, "gain") if abs(np.log(gains[i])) > np.log(1.55) else adjusted
 
-# %% ../nbs/28_wiring.ipynb #2c3ee15f
+# %% ../nbs/28_wiring.ipynb #97c0f7fc
 def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
-    "The two sensors whose exchange lowers the cost most. Exchanging is the reflection I - vvᵀ, with v = eᵢ - eⱼ."
+    "The two sensors whose exchange, the reflection I - vvᵀ with v = eᵢ - eⱼ, lowers the cost most."
 
     def across(matrices: Array) -> Array:
         diagonal = np.einsum("fmm->fm", matrices)
