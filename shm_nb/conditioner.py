@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .alignment import frames, signature, speed_of, usual_signature
+from .alignment import FRAME, frames, signature, speed_of, usual_signature
 from .conditioning import detrend, resample
 from .network import WARM_UP
 from .pieces import cut
@@ -77,7 +77,7 @@ class Conditioner:
         return fs / self.rate
 
     def correcting(self, sensor: int, gain: float, delay: float) -> "Conditioner":
-        "This conditioner, for a `sensor` that from now on is `gain` times too large and `delay` seconds late."
+        "This conditioner, for a `sensor` that is now `gain` times too large and `delay` seconds late."
         assert self.alignment
         here = np.arange(len(self.scale)) == sensor
         gains, usual = np.where(here, gain, 1), self.alignment
@@ -85,7 +85,7 @@ class Conditioner:
         return replace(self, scale=self.scale / gains, alignment=alignment)
 
     def signals(self, data: Array, fs: float, seconds: float, sensors: Array) -> tuple[list[Signal], Repair]:
-        "Pieces of about `seconds` of `data`, whose columns are the baseline's `sensors`; and what was repaired."
+        "Pieces of about `seconds` of `data`, whose columns are these `sensors`, and the repairs made."
         ratio = self.ratio(fs)
         # Each piece starts early by what the filter and the forecaster use up, so that no sample is lost.
         lead = round(ratio * (2 * WARM_UP + 40 * (ratio != 1) + 36 * bool(self.alignment)))
@@ -123,7 +123,9 @@ class Conditioner:
             looks += [(steady, speed) for steady, speed, _ in batch]
             cross += sum(each for _, _, each in batch)
         speeds = [speed for _, speed in looks]
-        repair = diagnose(cross / len(parts), usual.pattern, sensors)
+        repair = diagnose(
+            cross / len(parts), usual.pattern, sensors, sum(map(len, parts)) / ratio / (FRAME / 2)
+        )
         scale = self.scale[repair.sensors] / usual.common[repair.sensors] / repair.gains
         delays = repair.delays * ratio / np.median(speeds) + usual.delays[repair.sensors] * fs
         samples = in_threads(
@@ -156,7 +158,7 @@ def min_max(healthy: Sequence[Record], fs: float) -> Conditioner:
 def aligning(
     healthy: Sequence[Record], fs: float, frequencies: Array, top: float | None = None
 ) -> Conditioner:
-    "The default conditioning for a structure with these natural `frequencies`, or for the band up to `top` Hz."
+    "The default conditioning, for these natural `frequencies` or for the band up to `top` Hz."
     top = top or (max(10, 1.4 * frequencies.max()) if len(frequencies) else 50)
     rate, spacing = min(2 * top, 0.9 * fs), max(2, 4 / frequencies.min()) if len(frequencies) else 4
     scale = 1 / np.nanmedian(

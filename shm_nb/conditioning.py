@@ -60,7 +60,7 @@ def detrend(data: Array, spacing: float, scale: Array | float = 1.0) -> Array:
 # %% ../nbs/26_conditioning.ipynb #142b66bb
 @lru_cache(8)
 def _sinc_table(ratio: float) -> Array:
-    "The filter's taps as (fraction of a sample, tap). It is 60 dB down at 1.1 times the new Nyquist frequency."
+    "The taps as (fraction of a sample, tap): 60 dB down at 1.1 times the new Nyquist frequency."
     half, fractions = 4 * int(np.ceil(4.5 * ratio)), int(2048 / ratio) + 1
     t = np.arange(1 - half, half + 1) - np.arange(fractions + 1)[:, None] / fractions
     taps = np.sinc(t / ratio) * np.i0(6 * np.sqrt(np.maximum(1 - (t / half) ** 2, 0)))

@@ -80,7 +80,7 @@ _TELLING, _GAIN_DOUBT = 0.02, 0.2  # the size of change looked for, and of an ex
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    "What one piece says. Each number is about 1 for the healthy structure."
+    "What one piece says. The healthy structure gives about 1 or less."
 
     score: float
     errors: Array  # the error values behind CDI and GHI

@@ -39,7 +39,7 @@ class Finding:
     ghi: float | None = None
     level: float | None = None  # RMS, relative to the baseline's median
     sensor: str = ""  # nearest the damage, or the faulty one
-    sensor_scores: dict[str, float] = field(default_factory=dict)  # about 1 when healthy
+    sensor_scores: dict[str, float] = field(default_factory=dict)  # 1 or less when healthy
     faults: dict[str, str] = field(default_factory=dict)  # channel -> kind
     frequencies: tuple[float | None, ...] = ()  # Hz, one for each of `Summary.modes`
     quantiles: tuple[float, ...] = ()  # of the errors, at `QUANTILES`

@@ -115,6 +115,8 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
         return "damage", sensor, f"The vibration differs from the baseline{where}.{what}"
     if finding.faults:
         return "sensor_fault", next(iter(finding.faults)), "The sound sensors show no change."
+    if baseline.summary.method == "paper" and finding.threshold >= 100:
+        return "healthy", "", "No alarm is possible: the baseline's own GHI varies too much."
     return "healthy", "", "No change from the baseline."
 
 # %% ../nbs/53_judge.ipynb #de5a0105

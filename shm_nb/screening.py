@@ -20,7 +20,7 @@ from .record import Array, InputError
 
 # %% ../nbs/47_screening.ipynb #99409022
 def channel_faults(data: Array, fs: float, usual: Habits) -> dict[int, str]:
-    "The faults in single channels. One with gaps in a third of the others' rows is missing: it would cost them those."
+    "The faults in single channels. One that lacks a third of the others' rows counts as missing."
     faults = signal_faults(data, fs, usual)
     present = np.isfinite(data[:: 1 + len(data) // 20_000]).mean(axis=0)
     return faults | {

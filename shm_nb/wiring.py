@@ -164,21 +164,21 @@ def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
     return int(i), int(j)
 
 
-def _isolated(cross: Array) -> Array:
-    "A mask of the sensors that follow no other sensor at any resonance."
+def _isolated(cross: Array, frames: float) -> Array:
+    "A mask of the sensors that follow no other at any resonance, beyond chance in that many `frames`."
     power = np.einsum("fmm->fm", cross).real + 1e-30
     coherence = np.abs(cross) ** 2 / power[:, :, None] / power[:, None, :] * (1 - np.eye(cross.shape[1]))
-    return np.asarray(np.quantile(coherence.max(axis=2), 0.95, axis=0) < 0.6)
+    return np.asarray(np.quantile(coherence.max(axis=2), 0.95, axis=0) < np.clip(25 / frames, 0.1, 0.6))
 
 
-def _next_repair(repair: Repair, cross: Array, pattern: Pattern) -> Repair | None:
+def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) -> Repair | None:
     sensors, bins = repair.sensors, pattern.bins
     precision = _precision(pattern.cross[:, sensors][:, :, sensors].astype(complex))
     repaired = repair.applied_to(cross, bins)
     now, cost = agreement(repaired, precision, bins, pattern.reach), _cost(repaired, precision)
     usual = agreement(pattern.cross[:, sensors][:, :, sensors], precision, bins, 0).coherence
     predictable = np.minimum(usual, pattern.coherence[sensors]) > 0.5
-    lost = predictable & (now.coherence < 0.25 * usual) & _isolated(repaired)
+    lost = predictable & (now.coherence < 0.25 * usual) & _isolated(repaired, frames)
     clean = predictable & (now.coherence > 0.4 * usual)
     off = np.abs(now.gain - 1) > np.maximum(4 * pattern.gain_scatter[sensors], 0.01)
     late = np.abs(now.delay) > np.maximum(5 * pattern.delay_scatter[sensors], 0.015)
@@ -195,11 +195,11 @@ def _next_repair(repair: Repair, cross: Array, pattern: Pattern) -> Repair | Non
     return None
 
 
-def diagnose(cross: Array, pattern: Pattern, sensors: Array) -> Repair:
-    "The repair that brings the cross-spectra of the working `sensors` back to the `pattern`."
+def diagnose(cross: Array, pattern: Pattern, sensors: Array, frames: float) -> Repair:
+    "The repair that brings the working `sensors` back to the `pattern`. `cross` averages `frames` frames."
     repair = Repair.none(sensors)
     for _ in range(4):
-        better = _next_repair(repair, cross, pattern) if len(repair.sensors) > 1 else None
+        better = _next_repair(repair, cross, pattern, frames) if len(repair.sensors) > 1 else None
         if better is None:
             break
         repair = better

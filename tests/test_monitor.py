@@ -18,7 +18,6 @@ from shm_nb.method import PAPER
 from shm_nb.simulate import campaign, simulate
 from shm_nb.structures import Damage, ShearBuilding
 
-
 BUILDING = ShearBuilding(storeys=5)
 FIXTURES = Path(__file__).parent / "fixtures"
 HEALTHY = simulate(BUILDING, seed=503, load=1.4, temperature=22)

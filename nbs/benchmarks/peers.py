@@ -58,7 +58,7 @@ class Peer(ABC):
         return np.asarray(signal.resample_poly(data, self.twentieths, 20))
 
     def fit(self, records: Sequence[Record]) -> Self:
-        """Learn from healthy records, of which there must be at least three."""
+        """Learn from healthy records. With only one or two, stretches of them are held out."""
         fs = records[0].fs
         self.twentieths = min(20, int(np.ceil(20 * 2.4 * (self.upper or fs) / fs)))
         self.fs = fs * self.twentieths / 20
@@ -70,7 +70,8 @@ class Peer(ABC):
                 pieces.append(self._filtered(record.data[start : start + size]))
                 owners.append(owner)
         self.prepare(pieces)
-        features, folds = np.array([self.features(piece) for piece in pieces]), np.array(owners) % 10
+        features = np.array([self.features(piece) for piece in pieces])
+        folds = np.array(owners) % 10 if len(records) > 2 else np.arange(len(pieces)) * 10 // len(pieces)
         self.distance = Mahalanobis(features)
 
         # Too few held-out scores to read the quantile off, so take a log-normal's prediction limit.
