@@ -39,7 +39,7 @@ def verdict(method: Any, record: Record) -> dict[str, Any]:
     if not isinstance(method, Monitor):
         try:
             score = method.score(record)
-        except np.linalg.LinAlgError:  # a dead channel leaves a peer's regression singular
+        except ValueError:  # a dead channel leaves a peer with a singular matrix, or with no finite features
             return {"score": None, "status": "unusable"}
         return {"score": score, "status": "damage" if score > method.threshold else "healthy"}
     found = judge(record, method.baseline_)
