@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['log', 'HOUR', 'queue_events', 'usual_silence', 'queue_silence', 'run_command', 'tell']
 
-# %% ../nbs/83_alerts.ipynb #337e3ed4
+# %% ../nbs/83_alerts.ipynb #a3c8beb2
+import json
 import logging
 import os
 import signal
@@ -26,28 +27,28 @@ from .tables import starts
 log = logging.getLogger("shm_nb")
 HOUR = 3600.0
 
-# %% ../nbs/83_alerts.ipynb #5e1f6174
-def _queue(
-    history: History, subject: str, spanned: set[int | None], confirmer: int | None, **told: object
-) -> None:
+# %% ../nbs/83_alerts.ipynb #f58dcfaf
+def _queue(history: History, subject: str, confirmer: int | None, **told: object) -> None:
+    name = uuid.uuid4().hex
+    line = encode({"id": name, **told, "history": history.path})[0]
     with history.transaction(write=True) as db:
-        earlier = db.execute("SELECT finding FROM events WHERE subject = ?", [subject]).fetchall()
-        if not any(finding in spanned for (finding,) in earlier):
-            name = uuid.uuid4().hex
-            line = encode({"id": name, **told, "history": history.path})[0]
-            db.execute("INSERT INTO events VALUES (?, ?, ?, ?, 0, 0)", [name, subject, confirmer, line])
+        db.execute("INSERT INTO events VALUES (?, ?, ?, ?, 0, 0)", [name, subject, confirmer, line])
 
 
 def queue_events(history: History, findings: dict[int, Finding]) -> list[Event]:
     "All the events in a history's findings. Those not seen before are queued for `tell`."
     ids, found = list(findings), events(findings.values()) + failures(findings.values())
+    with history.transaction() as db:
+        earlier = db.execute("SELECT subject, finding FROM events").fetchall()
     for event in sorted(found, key=lambda event: event.confirmed_row):
         subject = f"{event.kind} {event.sensor}" if event.kind == "sensor_failure" else event.kind
-        told = {name: value for name, value in vars(event).items() if not name.endswith("_row")}
-        _queue(history, subject, {*ids[event.onset_row : event.end_row]}, ids[event.confirmed_row], **told)
+        spanned = {*ids[event.onset_row : event.end_row]}
+        if not any(old == subject and confirmer in spanned for old, confirmer in earlier):
+            told = {name: value for name, value in vars(event).items() if not name.endswith("_row")}
+            _queue(history, subject, ids[event.confirmed_row], **told)
     return found
 
-# %% ../nbs/83_alerts.ipynb #6c0ce051
+# %% ../nbs/83_alerts.ipynb #bc5deee5
 def usual_silence(findings: Iterable[Finding]) -> float:
     "The seconds without a new record after which this logger counts as silent."
     steps = starts(findings).dropna().unique().sort_values().to_series().diff().dropna().dt.total_seconds()
@@ -60,12 +61,17 @@ def usual_silence(findings: Iterable[Finding]) -> float:
 def queue_silence(history: History, allowed: float, now: float) -> bool:
     "Whether no record has been written for `allowed` seconds. Each silence is queued once."
     with history.transaction() as db:
-        last, written = db.execute("SELECT id, max(written) FROM findings").fetchone()
-        created, baseline = db.execute("SELECT min(created), max(id) FROM baselines").fetchone()
-    last, since = (None, created) if written is None else (last, written)
+        [(written,)] = db.execute("SELECT max(written) FROM findings")
+        [(created, baseline)] = db.execute("SELECT min(created), max(id) FROM baselines")
+        earlier = [
+            json.loads(line) for (line,) in db.execute("SELECT line FROM events WHERE subject = 'silence'")
+        ]
+    since = created if written is None else written
     if now - since <= allowed:
         return False
     onset, confirmed = (datetime.fromtimestamp(round(moment), UTC) for moment in (since, now))
+    if any(datetime.fromisoformat(event["onset"]) == onset for event in earlier):
+        return True
     note = f"The logger is silent: no new record for {(now - since) / HOUR:.1f} hours."
     told = {
         "kind": "silence",
@@ -75,7 +81,7 @@ def queue_silence(history: History, allowed: float, now: float) -> bool:
         "sensor": "",
         "note": note,
     }
-    _queue(history, "silence", {last}, last, **told, onset_record="", confirmed_record="", baseline=baseline)
+    _queue(history, "silence", None, **told, onset_record="", confirmed_record="", baseline=baseline)
     return True
 
 # %% ../nbs/83_alerts.ipynb #0fc9082c

@@ -6,7 +6,7 @@
 __all__ = ['APPLICATION_ID', 'SCHEMA_VERSION', 'SCHEMA', 'DatedBaseline', 'History', 'needs_baseline', 'add_baseline',
            'baseline_at', 'open_history']
 
-# %% ../nbs/81_history.ipynb #c0562cc2
+# %% ../nbs/81_history.ipynb #f69eb743
 import hashlib
 import json
 import os
@@ -20,6 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from .content import Content
 from .finding import Finding, Summary, Trace
 from .record import InputError
 from .sources import DateRange, natural_key
@@ -78,7 +79,7 @@ class DatedBaseline:
     digest: str  # of the monitor's file
     summary: Summary
 
-# %% ../nbs/81_history.ipynb #328c4f17
+# %% ../nbs/81_history.ipynb #d6255e61
 class History:
     "The history in the file at `path`. With `create`, a missing one is started."
 
@@ -124,13 +125,15 @@ class History:
         ]
 
     def findings(self) -> dict[int, Finding]:
-        "The findings by their ids, in time order; without starts, in the natural order of their names."
+        "The findings by their ids, in time order. One without a start has the place of its name."
         with self.transaction() as db:
             rows = db.execute("SELECT id, finding FROM findings ORDER BY id").fetchall()
         found = [(number, decode(text, Finding)) for number, text in rows]
         found.sort(key=lambda row: (row[1].baseline, natural_key(row[1].record)))
         numbers = {id(finding): number for number, finding in found}
-        return {numbers[id(finding)]: finding for finding in in_order(finding for _, finding in found)}
+        ordered = in_order(finding for _, finding in found)
+        dated = iter(in_order(f for f in ordered if f.start))  # one stray file must not shuffle the years
+        return {numbers[id(f)]: f for f in (next(dated) if f.start else f for f in ordered)}
 
     def monitor(self, baseline: int, device: str | None = None) -> "Monitor":
         "The monitor of one baseline, set to read files as the watcher does."
@@ -184,13 +187,13 @@ def baseline_at(baselines: list[DatedBaseline], start: datetime | None) -> int:
     )
     return max(begun, default=0)
 
-# %% ../nbs/81_history.ipynb #24a9147b
+# %% ../nbs/81_history.ipynb #ef862a21
 def open_history(path: str | os.PathLike[str]) -> "Assessment":
     "The history that `shm-nb watch` keeps at `path`, as an ordinary result."
     from shm_nb.assessment import Assessment
 
     history = History(path)
-    findings, summaries = list(history.findings().values()), []
+    findings, summaries = history.findings(), []
     for baseline in history.baselines():
         dating = {"baseline_reason": baseline.reason, "baseline_since": str(baseline.since or "")}
         settings = baseline.summary.settings | {name: text for name, text in dating.items() if text}
@@ -199,6 +202,13 @@ def open_history(path: str | os.PathLike[str]) -> "Assessment":
         raise InputError(f"The history {history.path} has no baseline yet.")
 
     def trace(finding: Finding) -> Trace:
+        number = next(number for number, each in findings.items() if each is finding)
+        with history.transaction() as db:
+            row = db.execute(
+                "SELECT size, digest, head, tail FROM findings WHERE id = ?", [number]
+            ).fetchone()
+        if not (row and finding.source and Content(*row).is_in(Path(finding.source))):
+            raise InputError(f"{finding.record} is gone, or has been written again.")
         return history.monitor(finding.baseline).trace(finding)
 
-    return Assessment(findings, summaries, trace)
+    return Assessment(findings.values(), summaries, trace)

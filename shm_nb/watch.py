@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['log', 'Judge', 'Poll', 'Watcher', 'adopt', 'judge_from']
 
-# %% ../nbs/84_watch.ipynb #38004d21
+# %% ../nbs/84_watch.ipynb #a4843040
 import logging
 import os
 import time
@@ -23,7 +23,7 @@ from .alerts import queue_events, queue_silence, tell, usual_silence
 from .events import Event
 from .finding import Finding
 from .history import History, add_baseline, baseline_at, needs_baseline
-from .intake import forget_unusable, take_in
+from .intake import reopen_unusable, take_in
 from .record import InputError
 from .sources import Source, files_in
 from .storage import encode
@@ -79,7 +79,7 @@ class Poll:
 def _lock(history: History) -> FileLock:
     return FileLock(history.path.with_name(f".{history.path.name}.lock"))
 
-# %% ../nbs/84_watch.ipynb #9db161a4
+# %% ../nbs/84_watch.ipynb #2b682fbb
 @dataclass
 class Watcher:
     "Keeps `history` up to date with `folder`. All times are in seconds."
@@ -98,7 +98,7 @@ class Watcher:
         poll = Poll()
         with _lock(self.history):
             if retry:
-                forget_unusable(self.history)
+                reopen_unusable(self.history)
             try:
                 fresh, tried = _survey(self.history, self.folder.resolve())
             except OSError as error:  # a share that is down for now
@@ -107,7 +107,7 @@ class Watcher:
             ready = [path for path, since in fresh.items() if time.time() - since >= self.settle]
             poll.unsettled = len(fresh) - len(ready)
             for path in ready:
-                self._take_in(path, poll)
+                self._take_in(path, poll, retry)
             self._announce(poll)
             for path in tried:
                 self._take_in(path, poll)
@@ -124,11 +124,11 @@ class Watcher:
             finding = self.judge(source, due)
         return replace(finding, baseline=due)
 
-    def _take_in(self, path: Path, poll: Poll) -> None:
+    def _take_in(self, path: Path, poll: Poll, retry: bool = False) -> None:
         with self.history.transaction(write=True) as db:
             db.execute("UPDATE files SET state = 'tried' WHERE path = ?", [os.fsencode(path)])
         try:
-            if finding := take_in(self.history, path, self._examine):
+            if finding := take_in(self.history, path, self._examine, retry):
                 poll.findings.append(finding)
                 log.info("%s: %s. %s", finding.record, finding.status, finding.note)
         except InputError:  # of the history or its monitor, which no later file would escape

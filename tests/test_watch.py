@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from stand_in import FIRST, SUMMARY, judge, new_history, text_of, write
 
 from shm_nb.finding import Finding
 from shm_nb.history import History, add_baseline, open_history
+from shm_nb.record import InputError
 from shm_nb.tables import table
 from shm_nb.watch import Watcher
 
@@ -92,6 +94,13 @@ def test_records_without_starts_go_by_name(poll, folder, history, capsys):
     assert (event["onset"], event["onset_record"]) == (None, "9.csv")
 
 
+def test_one_record_without_a_start_leaves_the_others_in_time_order(poll, folder, history):
+    write(folder, 2, "a.csv"), write(folder, 1, "b.csv"), write(folder, 0, "c.csv")
+    write(folder, 9, "test.csv", dated=False)
+    poll()
+    assert list(open_history(history.path).table.record) == ["c.csv", "b.csv", "a.csv", "test.csv"]
+
+
 def test_a_poll_opens_no_known_file(poll, folder, monkeypatch):
     for hour in range(5):
         write(folder, hour)
@@ -148,6 +157,38 @@ def test_a_name_used_again(poll, folder, history, dated):
         age(write(folder, hour, "current.csv", lines=lines, dated=dated), 100 - hour)
         poll()
     assert rows(history, "duration") == [600, 600, 900, 500]
+
+
+def test_the_signal_of_another_record_is_never_shown(poll, folder, history):
+    for hour in range(2):
+        age(write(folder, hour, "current.csv"), 100 - hour)
+        poll()
+    with pytest.raises(InputError, match="written again"):
+        open_history(history.path).trace(0)
+
+
+def test_a_record_takes_its_start_from_its_final_name(poll, folder, history):
+    def by_name(source, baseline):
+        hour = source.path.stem
+        return replace(judge(source), start=FIRST + timedelta(hours=int(hour)) if hour.isdigit() else None)
+
+    for hour in range(3):
+        path = write(folder, hour, "current.csv")
+        poll(judge=by_name)
+        shutil.copy(path, folder / f"copy {hour}.csv")
+        poll(judge=by_name)
+        path.rename(folder / f"{hour}.csv")
+        poll(judge=by_name)
+    assert rows(history) == ["0.csv", "1.csv", "2.csv"]
+    assert [start.hour for start in rows(history, "start")] == [0, 1, 2]
+
+
+def test_an_unreadable_first_part_gives_way_to_the_renamed_whole(poll, folder, history):
+    write(folder, 0, "current.csv", lines=500)
+    poll(judge=lambda source, _: Finding(source.name, "unusable", "The file is truncated."))
+    write(folder, 0, "current.csv").rename(folder / "0.csv")
+    poll()
+    assert rows(history) == ["0.csv"]
 
 
 def test_a_corrected_file_replaces_its_row(poll, folder, history):
@@ -262,6 +303,14 @@ def test_a_silent_logger(poll, folder, capsys):
     assert poll(silence=3600).silent and len(lines_of(capsys.readouterr().out)) == 1
 
 
+def test_two_silences_within_one_file(poll, folder, capsys):
+    for lines, hours in (500, 9), (900, 4):
+        age(write(folder, 0, lines=lines), 3600 * hours)
+        assert poll(silence=3600).silent and poll(silence=3600).silent
+    first, second = lines_of(capsys.readouterr().out)
+    assert "9.0 hours" in first["note"] and "4.0 hours" in second["note"]
+
+
 def test_the_command_gets_each_event_until_it_accepts(poll, folder, tmp_path, capsys):
     inbox, name = tmp_path / "inbox", f"$(touch {tmp_path}/run)"
     for hour in range(5):
@@ -351,6 +400,14 @@ def test_unusable_files_are_assessed_again_on_request(poll, folder, history):
     (folder / "1.csv").unlink()
     Watcher(history, folder, judge, settle=0).poll(retry=True)
     assert rows(history, "status") == ["healthy", "unusable"]
+
+
+def test_a_retry_tells_no_event_twice(history, folder, capsys):
+    for hour in range(24):
+        write(folder, hour)
+    watcher = Watcher(history, folder, lambda source, _: Finding(source.name, "unusable"), settle=0)
+    assert len(watcher.poll().findings) == len(watcher.poll(retry=True).findings) == len(rows(history)) == 24
+    assert [event["kind"] for event in lines_of(capsys.readouterr().out)] == ["no_verdict"]
 
 
 def test_a_version_1_history_opens_and_carries_on(folder, tmp_path, capsys):
