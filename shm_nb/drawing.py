@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['envelope', 'short', 'name_ticks', 'date_ticks', 'scale_for', 'legend_above', 'say', 'png']
 
-# %% ../nbs/61_drawing.ipynb #fbd1feb9
+# %% ../nbs/61_drawing.ipynb #8e3863d8
 from collections.abc import Sequence
+from datetime import tzinfo
 from io import BytesIO
 
 import numpy as np
@@ -27,7 +28,7 @@ def envelope(values: Array, bins: int = 1000) -> tuple[Array, Array]:
     extremes = np.stack([np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)], axis=1)
     return edges.repeat(2), extremes.reshape(2 * bins, *values.shape[1:])
 
-# %% ../nbs/61_drawing.ipynb #5a242042
+# %% ../nbs/61_drawing.ipynb #e99da164
 def short(name: str, width: int = 24) -> str:
     "A name as a label, with its middle left out if it is longer than `width`."
     return plain(name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}")
@@ -39,9 +40,10 @@ def name_ticks(axis: Axis, names: Sequence[str], most: int = 16) -> None:
     axis.set_ticks(shown, [short(names[index]) for index in shown], fontsize=8)
 
 
-def date_ticks(ax: Axes) -> None:
-    "Mark the x axis with dates and times that can be read without the neighbouring ticks."
+def date_ticks(ax: Axes, zone: tzinfo | None = None) -> None:
+    "Mark the x axis with clock times that can be read without the neighbouring ticks, and name their zone."
     ax.xaxis_date()
+    ax.set_xlabel(f"time ({zone})" if zone else "")
     locator = AutoDateLocator(minticks=3, maxticks=9)
     formatter = ConciseDateFormatter(  # for ticks that are years, months, days... seconds apart
         locator,

@@ -44,13 +44,13 @@ def made_up_summary(sensors: int = 8) -> Summary:
         settings={"seed": 0},
     )
 
-# %% ../nbs/59_examples.ipynb #2a2dde7f
+# %% ../nbs/59_examples.ipynb #a91a904e
 def _finding(hour: int, summary: Summary, harm: float, rng: np.random.Generator) -> Finding:
     start = datetime(2024, 3, 1) + timedelta(hours=hour)
     z = float(rng.normal() + 8 * harm)
     middle = len(summary.channels) // 2
     bump = 4 * harm / (1 + (np.arange(len(summary.channels)) - middle) ** 2)
-    scores = (rng.lognormal(0, 0.15, len(bump)) + bump).tolist()
+    scores = (rng.lognormal(-1.2, 0.4, len(bump)) + bump).tolist()
     stiffness = 1 + 0.007 * np.sin(hour * np.pi / 12) + rng.normal(0, 0.001)
     shifts = stiffness - harm * np.array([0.025, 0.002, 0.006])
     alarm = z > 2.33

@@ -4,10 +4,9 @@
 
 # %% auto #0
 __all__ = ['cdi', 'control_chart', 'dtw_heat_map', 'error_cdfs', 'errors', 'forecast', 'frequency_tracks', 'ghi', 'overview',
-           'sensor_graph', 'sensor_map', 'sensor_scores', 'signals', 'spectra', 'summary_html', 'training',
-           'warping_path']
+           'sensor_graph', 'sensor_map', 'sensor_scores', 'signals', 'spectra', 'training', 'warping_path']
 
-# %% ../nbs/65_plots.ipynb #a8b545ae
+# %% ../nbs/65_plots.ipynb #5f62ad3a
 from .graph_plots import dtw_heat_map as dtw_heat_map
 from .graph_plots import sensor_graph as sensor_graph
 from .graph_plots import warping_path as warping_path
@@ -24,7 +23,6 @@ from .signal_plots import forecast as forecast
 from .signal_plots import signals as signals
 from .signal_plots import spectra as spectra
 from .signal_plots import training as training
-from .wording import summary_html as summary_html
 
 _all_ = [
     "cdi",
@@ -41,7 +39,6 @@ _all_ = [
     "sensor_scores",
     "signals",
     "spectra",
-    "summary_html",
     "training",
     "warping_path",
 ]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['report_html']
 
-# %% ../nbs/68_report.ipynb #6a143ecf
+# %% ../nbs/68_report.ipynb #789aefe2
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,11 +17,13 @@ from matplotlib.figure import Figure
 
 from . import plots
 from .drawing import png, short
+from .events import Event
 from .result import Result
 from .style import STATUS_COLORS, style
 from shm_nb.wording import (
     TEMPLATES,
     baseline_facts,
+    checked,
     conclusion,
     counted,
     length_of_time,
@@ -30,17 +32,19 @@ from shm_nb.wording import (
     position,
     recent,
     result_facts,
+    sensor_scale,
 )
 
-# %% ../nbs/68_report.ipynb #9fe024a8
+# %% ../nbs/68_report.ipynb #ab43ae86
 _FIGURES: dict[Callable[..., object], str] = {
-    plots.control_chart: "Each record's score. Above the dashed line, it differs from the baseline. "
-    "Shading marks a lasting change, and a dotted line the moment it was confirmed.",
-    plots.sensor_map: "Where. The darker a sensor's row, the more its behaviour differs from the baseline. "
-    "White is time without a verdict.",
-    plots.frequency_tracks: "Each natural frequency in a lane of its own. Temperature moves them together.",
+    plots.control_chart: "Each record's score. Above the dashed line, it differs from the baseline, as the odd "
+    "record does by chance. Shading marks a lasting change, and a dotted line the moment it was confirmed.",
+    plots.sensor_map: "The darker a sensor's row, the more "
+    "its behaviour differs from the baseline. White is time without a verdict.",
+    plots.frequency_tracks: "Each natural frequency in a lane of its own. Temperature moves them together. "
+    "A few points outside the range are usual; a run of them is not.",
     plots.cdi: "The cumulative damage indicator adds up unusually large forecast errors. It rises on a "
-    "healthy structure too; after a change it climbs well above the dashed line.",
+    "healthy structure too, in uneven steps; after a change it stays much steeper than the dashed line.",
     plots.ghi: "The global health index is the distance between a record's forecast errors and the "
     "baseline's, from 0 to 100. Higher is worse, but it is not an amount of damage, and short "
     "healthy records can be well above 0.",
@@ -58,7 +62,7 @@ def _figure(plot: Callable[..., object], result: Result) -> str:
     plot(result, ax=figure.add_axes((left, 0.45 / height, 0.91 - left, 1 - 0.73 / height)))
     return "data:image/png;base64," + b64encode(png(figure, dpi=180)).decode()
 
-# %% ../nbs/68_report.ipynb #8d6a1158
+# %% ../nbs/68_report.ipynb #0b834b4f
 @dataclass(frozen=True)
 class _Table:
     headings: Sequence[str]
@@ -77,14 +81,20 @@ def _number(value: float | None, form: str = ".3g") -> str:
     return "–" if value is None else format(value, form)
 
 
+def _ended(event: Event, result: Result) -> str:
+    if event.end_row is not None:
+        return moment(event.end, result.findings[event.end_row].record)
+    if event.baseline < len(result.summaries) - 1:
+        return "at the new baseline"
+    mending = event.kind == "sensor_failure" and event.sensor not in checked(result)[-1].faults
+    return "working for now" if mending else "ongoing"
+
+
 def _events(result: Result) -> _Table:
-    rows = []
-    for event in sorted(result.events + result.failures, key=lambda event: event.onset_row):
-        marks = [
-            None if row is None else result.findings[row]
-            for row in (event.onset_row, event.confirmed_row, event.end_row)
-        ]
-        rows.append([*(moment(f.start, f.record) if f else "ongoing" for f in marks), event.note])
+    rows = (
+        [moment(e.onset, e.onset_record), moment(e.confirmed, e.confirmed_record), _ended(e, result), e.note]
+        for e in sorted(result.events + result.failures, key=lambda event: event.onset_row)
+    )
     return _latest(["Onset", "Confirmed", "Ended", "What"], rows, "event", most=50)
 
 
@@ -95,7 +105,7 @@ def _frequencies(result: Result) -> _Table:
             f"{mode.frequency:.3f}",
             f"{mode.low:.3f} to {mode.high:.3f}",
             f"{hz:.3f}",
-            f"{hz / mode.frequency - 1:+.1%}",
+            f"{hz / mode.frequency - 1:+z.1%}",
             "within the range" if mode.low <= hz <= mode.high else "outside the range",
         ]
         for mode, hz in zip(result.summary.modes, median_frequencies(now, result.summary), strict=True)
@@ -107,24 +117,26 @@ def _frequencies(result: Result) -> _Table:
         f"“Now” is the median of the latest {counted(len(now))} judged.",
     )
 
-# %% ../nbs/68_report.ipynb #c0193b74
+# %% ../nbs/68_report.ipynb #3cad5d23
 def _sensor_rows(result: Result) -> Iterator[list[str]]:
-    now = recent(result)
-    checked = [f for f in result.findings if f.faults or f.status != "unusable"]
-    troubled = [finding for finding in checked if finding.faults]
+    now, seen = recent(result), checked(result)
+    troubled = [finding for finding in seen if finding.faults]
     for name in result.summary.channels:
         faulty = [finding for finding in troubled if name in finding.faults]
         kinds = Counter(finding.faults[name] for finding in faulty)
         history = ", ".join(f"{kind} in {counted(count)}" for kind, count in kinds.most_common())
         history += f"; the latest is {moment(faulty[-1].start, faulty[-1].record)}" if faulty else "none"
-        state = "unknown" if not checked else "faulty" if name in checked[-1].faults else "working"
+        state = "unknown" if not seen else "faulty" if name in seen[-1].faults else "working"
         scores = [f.sensor_scores[name] for f in now if name in f.sensor_scores]
         score = _number(float(np.median(scores)) if scores else None, ".1f")
         yield [name, position(result.summary, name) or "–", state, score, history]
 
 
 def _sensors(result: Result) -> _Table:
-    note = "The state is that of the latest record checked. A score is about 1 when nothing has changed."
+    note = (
+        "The state is that of the latest record checked, and the score the median of the latest ones judged "
+        f"({sensor_scale(result.summary)})."
+    )
     return _Table(["Sensor", "Position", "State", "Score now", "Faults"], list(_sensor_rows(result)), note)
 
 
@@ -152,7 +164,7 @@ def _records(result: Result, status: str) -> _Table:
         ["Record", "Start", *(["Score", "Sensor"] if status == "damage" else []), "Reason"], rows, "record"
     )
 
-# %% ../nbs/68_report.ipynb #3ea6c064
+# %% ../nbs/68_report.ipynb #43796113
 _CSS = """
 @page { margin: 16mm 15mm;
   @bottom-right { content: counter(page) " / " counter(pages); font: 8pt sans-serif } }

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['control_chart', 'cdi', 'ghi', 'error_cdfs', 'sensor_map', 'sensor_scores', 'frequency_tracks', 'overview']
 
-# %% ../nbs/64_result_plots.ipynb #39f0a5ea
+# %% ../nbs/64_result_plots.ipynb #777f195e
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,15 +24,15 @@ from .record import Array
 from .result import Result
 from .style import BLACK, BLUE, COLORS, GREY, ORANGE, RED, STATUS_COLORS, STATUS_MARKERS, axes, style
 from .tables import starts, was_read
+from .wording import sensor_scale
 
-# %% ../nbs/64_result_plots.ipynb #b21795b7
+# %% ../nbs/64_result_plots.ipynb #22b1a63b
 def _place(result: Result, ax: Axes) -> Array:
     "Each finding's place along the x axis, which is set up for dates or for rows."
     times = starts(result.findings)
     if times.notna().any() and all(finding.start for finding in result.findings if was_read(finding)):
         places = np.asarray(date2num(times.tz_localize(None).to_series().ffill().bfill().to_numpy()))
-        date_ticks(ax)
-        ax.set_xlabel("" if times.tz is None else f"time ({times.tz})")
+        date_ticks(ax, times.tz)
         margin = np.ptp(places) / min(40, 2 * len(places)) or 1 / 24
     else:
         places = np.arange(len(times), dtype=float)
@@ -63,7 +63,7 @@ def _by_status(result: Result, ax: Axes, places: Array, values: Array) -> None:
             heights = np.full(rows.sum(), 0.04) if status == "unusable" else values[rows]
             ax.plot(places[rows], heights, label=status.replace("_", " "), **look)
 
-# %% ../nbs/64_result_plots.ipynb #21d6bfc3
+# %% ../nbs/64_result_plots.ipynb #731072a6
 @style()
 def control_chart(result: Result, ax: Axes | None = None) -> Axes:
     "The score of every record, its threshold, and the lasting changes."
@@ -72,7 +72,8 @@ def control_chart(result: Result, ax: Axes | None = None) -> Axes:
     scores = _numbers(finding.score for finding in result.findings)
     limits = _numbers(finding.threshold for finding in result.findings)
     _by_status(result, ax, places, scores)
-    ax.set(title="Score", ylabel="GHI (%)" if result.summary.method == "paper" else "score (no unit)")
+    published = result.summary.method == "paper"
+    ax.set(title="Score", ylabel="GHI (%)" if published else "score (no unit)")
     if (known := np.isfinite(limits)).any():
         across = np.r_[ax.get_xlim()[0], places[known], ax.get_xlim()[1]]
         steps = np.pad(limits[known], 1, "edge")
@@ -80,9 +81,12 @@ def control_chart(result: Result, ax: Axes | None = None) -> Axes:
     values = np.ma.masked_invalid(np.r_[scores, limits]).compressed()
     if not len(values):
         say(ax, "no record has a score")
+    elif published:
+        ax.set_ylim(bottom=0)
     elif values.min() > 0 and scale_for(values) == "log":
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:g}")
+        ax.yaxis.set_minor_formatter("")
     elif values.min() <= 0 and values.max() > 10 * (typical := np.percentile(abs(values), 25)) > 0:
         ax.set_yscale("symlog", linthresh=typical)
     for number, event in enumerate(result.events):
@@ -90,6 +94,13 @@ def control_chart(result: Result, ax: Axes | None = None) -> Axes:
         label = None if number else "lasting change"
         ax.axvspan(places[event.onset_row], end, color=RED, alpha=0.1, lw=0, label=label)
         ax.axvline(places[event.confirmed_row], color=RED, ls=":", lw=1)
+    for baseline in {finding.baseline for finding in result.findings} - {0}:
+        first = next(
+            place for place, f in zip(places, result.findings, strict=True) if f.baseline == baseline
+        )
+        ax.axvline(first, color=BLACK, lw=0.8)
+        look: dict[str, Any] = {"rotation": 90, "ha": "left", "va": "top", "size": 8}
+        ax.text(first, 0.98, "new baseline", transform=ax.get_xaxis_transform(), **look)
     legend_above(ax)
     return ax
 
@@ -174,7 +185,7 @@ def error_cdfs(result: Result, rows: Iterable[int] = (-1,), ax: Axes | None = No
     ax.legend(lines, labels, fontsize=8, loc="best", handlelength=1.2)
     return ax
 
-# %% ../nbs/64_result_plots.ipynb #97bf2c84
+# %% ../nbs/64_result_plots.ipynb #61e0d941
 _SCORES = LinearSegmentedColormap.from_list("scores", ["#E3EEF6", BLUE, "#06213A"])
 
 
@@ -202,8 +213,8 @@ def sensor_map(result: Result, ax: Axes | None = None) -> Axes:
     top = max(10, means.filled(0).max())
     mesh = ax.pcolormesh(edges, lanes, means.clip(1, None), norm=PowerNorm(0.75, 1, top), cmap=_SCORES)
     ticks = [1, *(tick for tick in MaxNLocator(4).tick_values(0, top) if 1 < tick <= top)]
-    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.01, 0, 0.015, 1)), ticks=ticks, format="%g")
-    bar.set_label("1 = as in the baseline")
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.01, 0, 0.015, 1)), label=sensor_scale(result.summary))
+    bar.set_ticks(ticks, labels=["≤1", *(f"{tick:g}" for tick in ticks[1:])])
     faulty = np.full(means.shape, np.nan)
     for column, finding in zip(columns, result.findings, strict=True):
         faulty[[names.index(name) for name in finding.faults if name in names], column] = 1
@@ -215,30 +226,31 @@ def sensor_map(result: Result, ax: Axes | None = None) -> Axes:
     legend_above(ax)
     return ax
 
-# %% ../nbs/64_result_plots.ipynb #0cb80e8a
+# %% ../nbs/64_result_plots.ipynb #8081e26b
 @style()
 def sensor_scores(
     result: Result, row: int = -1, highlight: str | None = None, ax: Axes | None = None
 ) -> Axes:
     "The sensors' scores in one row of the table. By default the finding's own `sensor` is highlighted."
     ax, finding, names = axes(ax, (7, 2)), result.findings[row], result.channels
-    ax.set(title="Sensor scores", ylabel="1 = as in the baseline")
+    ax.set(title="Sensor scores", ylabel=sensor_scale(result.summaries[finding.baseline]))
     if not finding.sensor_scores:
         return say(ax, "no sensor has a score")
     colors = [BLUE if name == (highlight or finding.sensor) else GREY for name in names]
     ax.bar(range(len(names)), _numbers(map(finding.sensor_scores.get, names)), color=colors)
+    ax.set(xlim=(-0.7, len(names) - 0.3), ylim=(0, max(2.5, ax.get_ylim()[1])))  # small scores look small
     name_ticks(ax.xaxis, names)
     ax.tick_params(axis="x", rotation=90)
     return ax
 
-# %% ../nbs/64_result_plots.ipynb #f0895e4a
+# %% ../nbs/64_result_plots.ipynb #8af19795
 @style()
 def frequency_tracks(result: Result, ax: Axes | None = None) -> Axes:
     "Each natural frequency over time, against the newest baseline's range."
     ax, modes = axes(ax), result.summary.modes
     places = _place(result, ax)
-    ax.set_title("Natural frequencies")
     newest = len(result.summaries) - 1
+    ax.set_title("Natural frequencies" + ", since the new baseline" * bool(newest))
     rows = [row for row, f in enumerate(result.findings) if f.baseline == newest and any(f.frequencies)]
     if not rows:
         return say(ax, "no frequencies were tracked")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['signals', 'density', 'spectra', 'r_squared', 'forecast', 'errors', 'training']
 
-# %% ../nbs/62_signal_plots.ipynb #fd1dea61
+# %% ../nbs/62_signal_plots.ipynb #d09f514c
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -33,14 +33,14 @@ def _times(ax: Axes, seconds: Array, start: datetime | None) -> Array:
     if start is None:
         ax.set_xlabel("time (s)")
         return seconds
-    date_ticks(ax)
+    date_ticks(ax, start.tzinfo)
     return np.asarray(np.datetime64(start.replace(tzinfo=None)) + (1e6 * seconds).astype("timedelta64[us]"))
 
 
 def _acceleration(unit: str) -> str:
     return plain(f"acceleration ({unit})" if unit else "acceleration")
 
-# %% ../nbs/62_signal_plots.ipynb #922c9d6d
+# %% ../nbs/62_signal_plots.ipynb #d73364a6
 @style()
 def signals(record: Record, channels: str | Sequence[str] | None = None, ax: Axes | None = None) -> Axes:
     "The record's channels, or those named, one below the other."
@@ -61,8 +61,8 @@ def signals(record: Record, channels: str | Sequence[str] | None = None, ax: Axe
         apart = ", ".join(f"{step:.2g} {unit}".strip() for unit, step in steps.items())
         ax.set(title=short(record.name or "", 60), ylabel=plain(f"lines {apart} apart"))
         ax.set_ylim(len(columns) - 0.4, -0.6)
-    ax.margins(x=0)
-    return ax
+    ax.set_xlim(*_times(ax, np.array([0, record.duration]), record.start))
+    return ax if lines.count() else say(ax, "no signal")
 
 # %% ../nbs/62_signal_plots.ipynb #9d3cb87f
 def density(values: Array, fs: float) -> tuple[Array, Array]:

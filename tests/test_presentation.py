@@ -16,6 +16,9 @@ from shm_nb import plots
 from shm_nb.assessment import Assessment
 from shm_nb.examples import made_up
 from shm_nb.finding import Finding
+from shm_nb.record import Record
+from shm_nb.report import report_html
+from shm_nb.wording import summary_html
 
 pytestmark = pytest.mark.filterwarnings("error")
 ODD = r"<script>alert(1)</script>$\oops$"
@@ -39,7 +42,11 @@ def unusable():
 
 def two_baselines():
     result = made_up()
-    new = replace(result.summary, modes=(), settings={"baseline_reason": "bearing replaced"})
+    new = replace(
+        result.summary,
+        modes=(),
+        settings={"baseline_reason": "bearing replaced", "baseline_since": "2024-04-01 00:00:00"},
+    )
     later = [
         replace(f, start=f.start.replace(month=4), baseline=1, frequencies=())
         for f in made_up(12, onset=None).findings
@@ -131,3 +138,36 @@ def test_cdi_restarts_with_a_new_baseline():
     assert np.allclose(
         [*old.get_ydata(), *new.get_ydata()], result.table.query("status != 'unusable'")["cdi"]
     )
+
+
+def test_a_new_baseline_is_marked_and_dated():
+    result = two_baselines()
+    [label] = chart(result).texts
+    assert (label.get_text(), label.get_position()[0]) == ("new baseline", date2num(datetime(2024, 4, 1)))
+    assert "<span>1 Apr 2024, 00:00</span>" in summary_html(result.summary)
+
+
+@pytest.mark.parametrize(
+    ("hours", "baselines", "ended"),
+    [(25, 1, "ongoing"), (31, 1, "working for now"), (25, 2, "at the new baseline")],
+)
+def test_a_failure_is_only_called_ongoing_while_it_lasts(hours, baselines, ended, monkeypatch):
+    monkeypatch.setattr("shm_nb.report._FIGURES", {})
+    result = made_up(hours)  # S2 is dead in hours 20 to 27
+    page = report_html(Assessment(result.findings, result.summaries * baselines))
+    assert re.search(r">([^<]*)</td><td[^>]*>Sensor S2 has failed", page)[1] == ended
+
+
+def test_healthy_sensor_scores_look_small_and_their_scale_is_the_methods():
+    ax = chart(made_up(1, onset=None), plots.sensor_scores)
+    assert ax.get_ylabel() == "healthy: under 2" and ax.get_ylim()[1] > 2
+    assert (
+        chart(changed(summary={"method": "paper"}), plots.sensor_scores).get_ylabel() == "1 = baseline's mean"
+    )
+
+
+def test_a_channel_without_samples_keeps_its_time_axis():
+    start = datetime(2024, 3, 1, tzinfo=UTC)
+    ax = chart(Record(np.full((600, 1), np.nan), fs=10, start=start), plots.signals)
+    assert np.ptp(ax.get_xlim()) * 86400 == pytest.approx(60, abs=0.01)
+    assert (ax.texts[0].get_text(), ax.get_xlabel()) == ("no signal", "time (UTC)")
