@@ -35,12 +35,12 @@ from shm_nb.wording import (
     sensor_scale,
 )
 
-# %% ../nbs/68_report.ipynb #ab43ae86
+# %% ../nbs/68_report.ipynb #f346cdfd
 _FIGURES: dict[Callable[..., object], str] = {
-    plots.control_chart: "Each record's score. Above the dashed line, it differs from the baseline, as the odd "
-    "record does by chance. Shading marks a lasting change, and a dotted line the moment it was confirmed.",
-    plots.sensor_map: "The darker a sensor's row, the more "
-    "its behaviour differs from the baseline. White is time without a verdict.",
+    plots.control_chart: "Each record's score. Above the dashed line, it differs from the baseline, as the "
+    "odd record does by chance. Shading marks a lasting change, and a dotted line when it was confirmed.",
+    plots.sensor_map: "The darker a sensor's row, the more its behaviour differs from the baseline. "
+    "White is time without a verdict.",
     plots.frequency_tracks: "Each natural frequency in a lane of its own. Temperature moves them together. "
     "A few points outside the range are usual; a run of them is not.",
     plots.cdi: "The cumulative damage indicator adds up unusually large forecast errors. It rises on a "
