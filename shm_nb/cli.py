@@ -5,25 +5,16 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/89_cli.ipynb #7e18fd89
+# %% ../nbs/89_cli.ipynb #df8cea9c
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
 
-from .arguments import READ_KEYWORDS, parser
+from .arguments import in_options, parser
 
-# %% ../nbs/89_cli.ipynb #2bafcbd0
-def _in_options(message: str) -> str:
-    "The package's messages name Python keywords, such as `fs=`; here the user needs `--fs`."
-    message = message.replace("time=False", "--no-time").replace("dayfirst=False", "--no-dayfirst")
-    message = message.replace("dayfirst=True", "--dayfirst")
-    keyword = rf"(?<![\w/])({'|'.join([*READ_KEYWORDS, 'since', 'until'])})=(?=([\w'\"\[%])?)"
-    return re.sub(keyword, lambda match: f"--{match[1].replace('_', '-')}{' ' if match[2] else ''}", message)
-
-
+# %% ../nbs/89_cli.ipynb #efe6b4c3
 def main(arguments: Sequence[str] | None = None) -> int:
     "Run the `shm-nb` command, and return its exit status."
     options = parser().parse_args(arguments)
@@ -32,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from shm_nb.record import InputError
 
     def say(message: object, *_: object) -> None:
-        print(printable(f"shm-nb: {_in_options(str(message))}"), file=sys.stderr)
+        print(printable(f"shm-nb: {in_options(str(message))}"), file=sys.stderr)
 
     log, handler = logging.getLogger("shm_nb"), logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))

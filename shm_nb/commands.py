@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['log', 'check_output', 'fit', 'assess', 'watch', 'demo']
 
-# %% ../nbs/88_commands.ipynb #9a75d23c
+# %% ../nbs/88_commands.ipynb #427f2abe
 import logging
 import os
 import re
@@ -18,7 +18,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from .arguments import FIT_SETTINGS, READ_KEYWORDS
+from .arguments import FIT_SETTINGS, READ_KEYWORDS, in_options
 from .atomic import write_atomically
 from .console import baseline_text, exit_status, table_text, verdict_text
 from .history import History, open_history
@@ -53,7 +53,7 @@ def check_output(path: Path, kind: Literal["monitor", "table", "report"]) -> Non
                     f"{path} exists and is not a {kind} from shm-nb, so it will not be replaced."
                 )
 
-# %% ../nbs/88_commands.ipynb #388762c8
+# %% ../nbs/88_commands.ipynb #22b46ef5
 def _given(options: Namespace, names: Sequence[str]) -> dict[str, Any]:
     "Only the options that were given, so that the monitor's own hold for the rest."
     return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
@@ -67,7 +67,7 @@ def _read_keywords(options: Namespace) -> dict[str, Any]:
 
 def _records(options: Namespace) -> list[Source]:
     "The inputs. The command's own table, left in a folder of records by its last run, is not one."
-    if missing := [path for path in options.records if not (path.exists() or "*" in str(path))]:
+    if missing := [path for path in options.records if not (path.exists() or re.search("[*?]", str(path)))]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     output = options.output and options.output.resolve()
     return [source for source in sources(options.records) if source.path and source.path.resolve() != output]
@@ -86,7 +86,7 @@ def fit(options: Namespace) -> int:
     print(baseline_text(monitor.summary_), f"The monitor is in {options.output}", sep="\n")
     return 0
 
-# %% ../nbs/88_commands.ipynb #babf0a25
+# %% ../nbs/88_commands.ipynb #e59ba3dc
 def _client(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
@@ -103,6 +103,8 @@ def _client(address: str | None) -> AbstractContextManager[Any]:
 def assess(options: Namespace) -> int:
     output, report = options.output, options.report
     if output:
+        if output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+            raise InputError(f"{output}: the table is CSV or JSON; name a .csv or .json file.")
         check_output(output, "table")
     if report:
         check_output(report, "report")
@@ -119,8 +121,9 @@ def assess(options: Namespace) -> int:
         )
     if report:
         result.report(report)
+    table = result.table.assign(note=result.table["note"].map(in_options))
     usual = "text" if output is None else "json" if output.suffix.lower() == ".json" else "csv"
-    text = {"text": table_text, "csv": to_csv, "json": to_json}[options.format or usual](result.table)
+    text = {"text": table_text, "csv": to_csv, "json": to_json}[options.format or usual](table)
     if output:
         write_atomically(output, text.encode())
     else:

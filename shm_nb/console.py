@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['printable', 'table_text', 'verdict_text', 'baseline_text', 'exit_status']
 
-# %% ../nbs/85_console.ipynb #234f9af7
+# %% ../nbs/85_console.ipynb #475d131d
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import PurePath
 from textwrap import fill
 from typing import Any
 
@@ -18,7 +19,7 @@ from .finding import Finding, Summary
 from .result import Result
 from .wording import baseline_facts, conclusion, result_facts
 
-# %% ../nbs/85_console.ipynb #6751b6f1
+# %% ../nbs/85_console.ipynb #2e2ac665
 def printable(text: str) -> str:
     "The text on one line, with nothing that a terminal would act on."
     return "".join(letter if letter.isprintable() else " " for letter in text)
@@ -37,7 +38,8 @@ def table_text(table: pd.DataFrame) -> str:
     text = table.drop(columns="note").astype(object).map(_cell).to_string(index=False)
     flagged = table[table["status"] != "healthy"]
     notes = [
-        printable(f"{name}: {note}") for name, note in zip(flagged["record"], flagged["note"], strict=True)
+        printable(f"{name}: {note.removeprefix(PurePath(name).name + ': ')}")
+        for name, note in zip(flagged["record"], flagged["note"], strict=True)
     ]
     lines = [line.rstrip() for line in text.splitlines()]
     return "\n".join([*lines, *[""] * bool(notes), *notes, ""])

@@ -6,7 +6,7 @@
 __all__ = ['Variables', 'Facts', 'array_column', 'variable_signals', 'array_signals', 'npy_signals', 'npz_signals', 'mat_signals',
            'hdf5_signals']
 
-# %% ../nbs/13_containers.ipynb #3728a535
+# %% ../nbs/13_containers.ipynb #6bb8a21a
 import posixpath
 import re
 from collections.abc import Iterator
@@ -28,24 +28,26 @@ from .units import split_label
 Variables = dict[str, Any]  # path -> array, or an HDF5 dataset that is not read yet
 
 _FACTS = {
-    "fs": r"fs|sr|srate|rate|sampl(e|ing)_?(rate|freq(uency)?)(_hz)?|fs_hz",
-    "dt": r"dt|delta_?t|sampl(e|ing)_?(interval|period)",
-    "names": r"channels?|(ch|chan|channel|sensor|column)?_?(names|labels\w*)|sensors|columns",
+    "fs": r"fs|sr|srate|rate|sampl(e|ing)[ _]?(rate|freq(uency)?)([ _]?[\[(]?hz[\])]?)?|fs_hz",
+    "dt": r"dt|delta_?t|sampl(e|ing)[ _]?(interval|period)",
+    "names": r"channels?|(ch|chan|channel|sensor|column)?[ _]?(names|labels\w*)|sensors|columns",
     "units": r"units?",
-    "start": r"t0|start(_?time)?",
+    "start": r"t0|start([ _]?time)?",
 }
 _ANY_FACT = re.compile("|".join(f"(?P<{fact}>{names})" for fact, names in _FACTS.items()), re.I)
 _SETTINGS = re.compile(r"(^|/)(meta(data)?|info|header|config|settings|param(eter)?s)$", re.I)
 
 Facts = dict[str, dict[str, list[Any]]]  # group or variable -> fact -> values
 
-# %% ../nbs/13_containers.ipynb #cf4d44e3
+# %% ../nbs/13_containers.ipynb #ce1785ab
 def _facts(variables: Variables) -> Facts:
     facts: Facts = {}
     for path, variable in variables.items():
         scope, name = posixpath.split(path)
         if (found := _ANY_FACT.fullmatch(name)) and 0 < variable.size <= MAX_CHANNELS:
-            values = np.ravel(variable).tolist()
+            values = (
+                np.ravel(variable).astype("M8[us]" if variable.dtype.kind == "M" else variable.dtype).tolist()
+            )
             values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values]
             values = [v.strip() if isinstance(v, str) else v for v in values]
             is_label = found.lastgroup in ("names", "units")

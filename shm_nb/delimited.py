@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SCAN_FROM', 'Text', 'load_text', 'split', 'find_separator', 'read_table', 'delimited_signals']
 
-# %% ../nbs/10_delimited.ipynb #f60eea50
+# %% ../nbs/10_delimited.ipynb #0588f458
 import codecs
 import csv
 import re
@@ -29,13 +29,13 @@ from shm_nb.rows import (
     find_layout,
     stated_clock,
 )
-from .signals import Signal
+from .signals import Clock, Signal
 
 SCAN_FROM = 50_000  # bytes: below this, loading the scanner costs more than it saves
 _NUMERIC_START = re.compile(rb'[\s"]*[-+]?\d')
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
-# %% ../nbs/10_delimited.ipynb #ffb8815e
+# %% ../nbs/10_delimited.ipynb #4c473107
 @dataclass(frozen=True, eq=False)
 class Text:
     "Bytes `begin` to `end` of a file, or of memory, in an encoding that keeps ASCII as it is."
@@ -70,7 +70,8 @@ class Text:
         return [line + b"\n" for line in lines[:-1]] + unended
 
     def decode(self, line: bytes) -> str:
-        return line.decode(self.encoding, "replace").lstrip("\ufeff").rstrip("\r\n")
+        text = line.decode(self.encoding, "replace").lstrip("\ufeff").rstrip("\r\n\0")
+        return text.rpartition("\0")[2]  # a power cut leaves zero bytes, and the logger goes on after them
 
     def edited(self, pattern: bytes, by: bytes) -> "Text":
         data = re.sub(pattern, by, self.read())
@@ -152,7 +153,21 @@ def _one_column_of_fractions(lines: list[str], options: Options) -> bool:
         raise InputError(f"{lines[0].strip()} may be one number or two: pass decimal=',' or '.'")
     return True
 
-# %% ../nbs/10_delimited.ipynb #2a0b96e3
+# %% ../nbs/10_delimited.ipynb #830f5f82
+def _head_rows(lines: list[str], separator: str) -> list[Row]:
+    "The cells of a file's first lines, where a name may have a line break or a space in it."
+    lines = list(lines)
+    for i in range(len(lines) - 1):
+        is_open = lines[i].count('"') % 2 and (separator + lines[i]).rpartition('"')[0].endswith(separator)
+        if is_open and '"' in lines[i + 1]:
+            lines[i : i + 2] = "", f"{lines[i]} {lines[i + 1]}"
+    rows = [split(line, separator) for line in lines]
+    for i, line in enumerate(lines if separator == " " else []):
+        if len(rows[i]) > len(rows[-1]) == len(aligned := re.split(r"\s\s+", line.strip())):
+            rows[i] = aligned
+    return rows
+
+
 def _is_cut(line: str, above: list[Row], separator: str) -> bool:
     def form(row: Row) -> str:
         return re.sub(r"\d", "0", re.sub(r"^[-+]?\d+|(?<=[eE])[-+]", "", row[-1])) if row else ""
@@ -169,15 +184,16 @@ def _scanned(
 
     kinds = [{"number": SENSOR, "stamp": STAMP, "text": TEXT}[kind] for kind in layout.kinds]
     # Times and padding are kept out of the sensors' block, which can then become the record without a copy.
+    options = Options()
     for i in (0, 1, len(kinds) - 1)[: len(kinds)]:
         numbers = np.array(
-            [cell_number(row[i], layout.decimal, Options()) for row in head[-40:] if i < len(row)], float
+            [cell_number(row[i], layout.decimal, options) for row in head[-40:] if i < len(row)], float
         )
         if kinds[i] == SENSOR and (climbs(numbers) or i in layout.padding):
             kinds[i] = NUMBER
     return scan(body.read, len(body), kinds, separator, layout.decimal)
 
-# %% ../nbs/10_delimited.ipynb #73aef274
+# %% ../nbs/10_delimited.ipynb #8f6594ec
 def read_table(
     text: Text,
     options: Options,
@@ -185,8 +201,8 @@ def read_table(
     header: tuple[Row, Row] | None = None,
     skip: int = 0,
     line: int = 0,
-) -> tuple[list[Column], list[Row]]:
-    "The columns of the table after `skip` lines, and the rows above it. `text` follows a file's `line`."
+) -> tuple[list[Column], Clock]:
+    "The table's columns after `skip` lines, and the clock stated above it. `text` follows a file's `line`."
     raw = text.head(skip + HEAD_ROWS)
     # Enough of them is a few dozen past the last that may be a header.
     worded = max((i for i, line in enumerate(raw) if not _NUMERIC_START.match(line)), default=0)
@@ -194,7 +210,7 @@ def read_table(
     separator = separator or find_separator(lines, options)
     if separator == " " and any(re.search(r"\t|\d [AP]M\b", line) for line in lines[-12:]):
         return read_table(text.edited(rb"\t", b" ").edited(rb" +(?=[AP]M\b)", b""), options, " ")
-    rows = [split(line, separator) for line in lines]
+    rows = _head_rows(lines, separator)
     if (
         rows
         and len(rows[-1]) > max(len(raw), 64)
@@ -213,12 +229,11 @@ def read_table(
     else:
         values, odd = _scanned(body, layout, rows, separator)
     reader = TableReader(replace(layout, first=line + skip + layout.first), values, options, separator == " ")
-    return reader.read((i, split(text.decode(line), separator)) for i, line in odd.items()), rows[
-        : layout.first
-    ]
+    columns = reader.read((i, split(text.decode(line), separator)) for i, line in odd.items())
+    return columns, stated_clock(rows[: layout.first], layout.decimal, options)
 
 
 def delimited_signals(text: Text, options: Options) -> list[Signal]:
     "The channels in a delimited text with no format of its own."
-    columns, above = read_table(text, options)
-    return table_signals(columns, options, stated_clock(above, options))
+    columns, stated = read_table(text, options)
+    return table_signals(columns, options, stated)

@@ -31,13 +31,13 @@ from .signals import Signal, find_name
 from .stamps import Times, parse_stamps
 from .units import split_label
 
-# %% ../nbs/12_frames.ipynb #27edb668
+# %% ../nbs/12_frames.ipynb #dfca1101
 def _frame_column(label: Any, series: Any, options: Options) -> Column | None:
     import pandas as pd
 
     name, unit = split_label(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
     kind, times = series.dtype.kind, None
-    if is_label(name, series.iloc[:HEAD_ROWS].astype(str).tolist()):
+    if is_label(name, series.iloc[:HEAD_ROWS]):
         return None
     if not series.notna().any():
         return Column(name, np.full(len(series), np.nan), unit)
@@ -83,10 +83,11 @@ def frame_signals(frame: Any, options: Options) -> list[Signal]:
     check_size(len(frame), frame.shape[1] - 1)
     labels = [""] * frame.shape[1] if list(frame.columns) == list(range(frame.shape[1])) else frame.columns
     pairs = [(label, frame.iloc[:, i].reset_index(drop=True)) for i, label in enumerate(labels)]
-    index = frame.index.get_level_values(-1)
-    if index.name or type(index).__name__ != "RangeIndex":
-        label = index.name or ("index" if index.dtype.kind in "iu" else "time")
-        pairs.insert(0, (label, index.to_series().reset_index(drop=True)))
+    for index in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        is_count = index.dtype.kind in "iu" and not index.max() > 5e8  # more is an epoch
+        if index.name or not is_count or type(index).__name__ != "RangeIndex":
+            label = index.name or ("index" if is_count else "time")
+            pairs.insert(0, (label, index.to_series().reset_index(drop=True)))
     columns = (_frame_column(label, series, options) for label, series in pairs)
     return table_signals([column for column in columns if column], options)
 
@@ -97,7 +98,7 @@ def parquet_signals(path: Path, options: Options) -> list[Signal]:
         check_size(file.metadata.num_rows, file.metadata.num_columns - 1)
         return frame_signals(file.read().to_pandas(), options)
 
-# %% ../nbs/12_frames.ipynb #0746f1d9
+# %% ../nbs/12_frames.ipynb #4767076f
 def one_group(lengths: dict[str, int], what: str, options: Options) -> str:
     "The group asked for, or else the only long one."
     names = list(lengths)
@@ -151,4 +152,4 @@ def sheet_signals(path: Path, options: Options) -> list[Signal]:
         known_dates = dates if is_plain else None
     reader = TableReader(replace(layout, first=sheet.start[0] + layout.first), list(values.T), options)
     columns = reader.read((index, _cells(body[index], decimal)) for index in odd)
-    return table_signals(columns, options, stated_clock(head[: layout.first], options))
+    return table_signals(columns, options, stated_clock(head[: layout.first], decimal, options))

@@ -24,11 +24,12 @@ from .stamps import parse_stamps
 from .timing import round_rate
 from .units import factor, kind_of
 
-# %% ../nbs/11_loggers.ipynb #c896cf09
+# %% ../nbs/11_loggers.ipynb #45c01ca5
 def _toa5(text: Text, lines: list[str], options: Options) -> list[Signal]:
-    names, units = split(lines[1], ","), split(lines[2], ",")
+    separator = lines[0].replace('"', "")[len("TOA5")]  # a spreadsheet may have saved it with another
+    names, units = split(lines[1], separator), split(lines[2], separator)
     units = ["" if unit in ("TS", "RN") else unit for unit in units]
-    return table_signals(read_table(text, options, ",", (names, units), skip=4)[0], options)
+    return table_signals(read_table(text, options, separator, (names, units), skip=4)[0], options)
 
 # %% ../nbs/11_loggers.ipynb #5a9b35e8
 def _moment(text: str, options: Options) -> datetime | None:

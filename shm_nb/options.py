@@ -17,7 +17,15 @@ from zoneinfo import ZoneInfo
 from .record import InputError, checked_rate
 from .units import kind_of
 
-# %% ../nbs/03_options.ipynb #b07d35e2
+# %% ../nbs/03_options.ipynb #429e7f1e
+def _marker(marker: str | float) -> str | float:
+    "A number given as text, as on the command line, marks that value however the file spells it."
+    try:
+        return float(str(marker).replace(",", "."))
+    except ValueError:
+        return marker
+
+
 @dataclass(frozen=True)
 class Options:
     "The keywords of `read`, checked."
@@ -40,6 +48,7 @@ class Options:
         for field in ("channels", "missing"):
             if (value := getattr(self, field)) is not None:
                 vars(self)[field] = (value,) if isinstance(value, str | int | float) else tuple(value)
+        vars(self)["missing"] = tuple(map(_marker, self.missing or ()))
         if self.fs is not None:
             vars(self)["fs"] = checked_rate(self.fs)
         if self.channels == ():

@@ -28,7 +28,7 @@ from .signals import Signal, assemble
 
 Reader = Callable[[Path, Options], list[Signal]]
 
-# %% ../nbs/15_reading.ipynb #eb786d96
+# %% ../nbs/15_reading.ipynb #6939e621
 def _compressed_signals(path: Path, options: Options) -> list[Signal]:
     raise InputError("this is a compressed archive: unpack it first")
 
@@ -50,6 +50,11 @@ _FORMATS: dict[str, tuple[bytes, Reader]] = {
     "an .xls workbook": (rb"\xd0\xcf\x11\xe0", sheet_signals),
     "HDF5": (rb"(.{512})?\x89HDF\r\n|MATLAB 7\.3 MAT", hdf5_signals),
     "MAT": (rb"MATLAB 5\.0 MAT", mat_signals),
+    # No mark, but five integers and a name: the type, rows, columns, whether complex, the name's length.
+    "MAT v4": (
+        rb"([\0-4]\0{3}.{8}[\0\x01]\0{3}.\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]\w*\0",
+        mat_signals,
+    ),
     "an archive": (rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd", _compressed_signals),
     "Parquet": (rb"PAR1", parquet_signals),
     "TDMS": (rb"TDSm", tdms_signals),
@@ -83,6 +88,10 @@ def _file_signals(path: Path, options: Options) -> list[Signal]:
     except Exception as error:  # each library has its own exceptions for a damaged file
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
+        if re.search("Python objects in dtype|allow_pickle", str(error)):
+            raise InputError(
+                "it holds Python objects, and pickles are never loaded: save numbers or str"
+            ) from error
         raise InputError(
             f"cannot be read as {name}; it may be damaged or cut off ({error!s:.150})"
         ) from error

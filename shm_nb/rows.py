@@ -6,7 +6,7 @@
 __all__ = ['Row', 'HEAD_ROWS', 'Layout', 'cell_kind', 'cell_number', 'decimal_mark', 'data_sample', 'find_layout', 'stated_clock',
            'TableReader']
 
-# %% ../nbs/08_rows.ipynb #0afee85c
+# %% ../nbs/08_rows.ipynb #24460726
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from math import nan
 
 import numpy as np
 
-from .columns import Column, is_label
+from .columns import Column, climbs, is_label, names_an_axis
 from .options import Options
 from .record import Array, InputError, check_size
 from .signals import Clock
@@ -41,17 +41,18 @@ class Layout:
     decimal: str
     padding: Sequence[int]  # columns that seem to be no more than spare separators
 
-# %% ../nbs/08_rows.ipynb #68869a6d
+# %% ../nbs/08_rows.ipynb #946708a1
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 _FRACTION = re.compile(r"\W?\d+[.,]\d+\D{0,6}")  # also (0.5), 0.5- and 0.5 g, which are refused
 _AS_PYTHON = str.maketrans(",−dD", ".-ee")
 _MISSING = re.compile(
-    r"|[-+]?(?:nan|inf|infinity|∞|1[.,]#\w+)|n/?a|n\.a\.|<na>|nat|null|none|missing|err|error|ovf|-*|\*+|\?"
-    r"|over(?:flow|load|range)?|#(?:n/a|nv|[\w/]+[!?]|#+)",
+    r"|[-+]?(?:nan(?:\(\w*\))?|inf|infinity|∞|1[.,]#\w+|over(?:flow|load|range)?)|n/?a|n\.a\.|<na>|nat"
+    r"|null|none|missing|err|error|ovf|[-–—]*|\*+|\?|#(?:n/[a-z]|nv|[\w/]+[!?]|#+)",
     re.I,
 )
 _REMARKS = re.compile("comments?|notes?|remarks?", re.I)
+_PROPERTY = re.compile(r"serial|s/n|sensitivity|range|gain|offset|model|type", re.I)
 _COMMENT = re.compile(r"\s*(?:#|%|//|!)+\s*")
 
 
@@ -138,7 +139,7 @@ def _first_row(rows: list[Row], kinds: list[str], options: Options) -> int:
         first -= 1  # bare separators are a missing sample, as pandas writes one
     return first
 
-# %% ../nbs/08_rows.ipynb #f0c0e843
+# %% ../nbs/08_rows.ipynb #21cd448f
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in row if bare(cell)]
     known = sum(bool(kind_of(cell)) or cell[0] + cell[-1] in ("[]", "()") for cell in cells)
@@ -149,8 +150,9 @@ def _aligned(row: Row, kinds: list[str]) -> Row:
     "A header's cells over their columns: without a comment mark, and with one name for a date and its time."
     if _is_comment(row) and row[0] != "#":
         row = [_COMMENT.sub("", row[0], count=1), *row[1:]]
-    if row[0] in ("#", "") and len(row) > len(kinds) and all(row[1:]):
-        row = row[1:]
+    if len(row) > len(kinds) and all(row[1:]):
+        is_key = names_an_axis(row[1]) and not names_an_axis(row[0])  # as in "Columns: time x y"
+        row = row[1:] if is_key or row[0] in ("#", "") else row
     if kinds.count("stamp") > 1 and len(row) == len(kinds) - 1:
         return row[: kinds.index("stamp") + 1] + row[kinds.index("stamp") :]
     return row
@@ -173,12 +175,23 @@ def _header(above: list[Row], kinds: list[str], options: Options) -> tuple[Row, 
     for row in (_aligned(row, kinds) for row in above if any(row)):
         if (labels or len(set(row)) < len(row)) and len(row) >= len(kinds) - 1 and _is_units(row):
             units = row
+        elif labels and names_an_axis(labels[0]) and _PROPERTY.match(row[0]):
+            continue
         elif (merit := _merit_as_names(row, len(kinds), options)) >= best:
             labels, units, best = row, [], merit
     counted = [str(i) for i in range(len(kinds))]  # what pandas writes for no names
     return [] if labels in (counted, ["", *counted[:-1]]) else labels, units
 
-# %% ../nbs/08_rows.ipynb #89c35fec
+# %% ../nbs/08_rows.ipynb #7375ccc0
+def _lacks_first_label(labels: Row, sample: list[Row], options: Options) -> bool:
+    "Whether the header names only the sensors, and not the time or row number before them, as R writes it."
+    if not labels or names_an_axis(labels[0]) or not all(len(r) == len(labels) + 1 and r[-1] for r in sample):
+        return False
+    firsts = [row[0].replace(",", ".") for row in reversed(sample)]
+    numbers = np.array([cell_number(cell, ".", options) for cell in firsts], float)
+    return cell_kind(firsts[0], options) == "stamp" or climbs(numbers)
+
+
 def decimal_mark(cells: list[str], options: Options) -> str:
     "The decimal mark of the numbers among `cells`."
     if options.decimal:
@@ -209,6 +222,8 @@ def find_layout(rows: list[Row], options: Options, header: tuple[Row, Row] | Non
     kinds = _column_kinds(sample, options)
     first = 0 if header else _first_row(rows, kinds, options)
     header = header or _header(rows[:first], kinds, options)
+    if _lacks_first_label(header[0], sample, options):
+        header = ["", *header[0]], [""] * (len(header[1]) < len(kinds)) + header[1]
     labels, units = ((row + [""] * len(kinds))[: len(kinds)] for row in header)
     names, in_names = zip(*map(split_label, labels), strict=True)
     for i, name in enumerate(names):
@@ -221,24 +236,43 @@ def find_layout(rows: list[Row], options: Options, header: tuple[Row, Row] | Non
     decimal = decimal_mark([cell for row in sample for cell in row], options)
     return Layout(first, kinds, names, units, decimal, padding)
 
-# %% ../nbs/08_rows.ipynb #9658c36d
-def stated_clock(above: list[Row], options: Options) -> Clock:
-    "The rate and the start, where the lines above a table state them."
-    text = "\n".join(" ".join(row) for row in above)
-    value = r" *(?:[\[(](\w+)[\])])?[ :=,;]*(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?(k?hz|[mµu]?s\b)?"
-    rate = re.search(r"\b(?:sampl(?:e|ing)[ _]?(?:rate|freq[a-z]*)|fs|abtastrate)" + value, text, re.I)
-    step = re.search(r"\b(?:sampl(?:e|ing)[ _]?(?:interval|period)|dt|delta[ _]?t)" + value, text, re.I)
-    fs = start = None
-    if found := rate or step:
-        base = "Hz" if rate else "s"
-        size = float(found[2].replace(",", ".")) * (factor(found[1] or found[3] or base, base) or 1)
-        fs = (size if rate else round_rate(1 / size, 1e-5)) if size else None
-    if began := re.search(r"\bstart(?:ed|[ _]?time)?[ :=,;]+(\S.*\d:\d\d.*)", text, re.I):
-        times = parse_stamps([began[1].strip(" ,;")], options)
-        start = times.first if times else None
-    return Clock(fs, start)
+# %% ../nbs/08_rows.ipynb #8588c727
+_BEGAN = re.compile(
+    r"\b(?i:start(?:ed|[ _]?(?:date|time))?)[ :=,;]+"
+    r"(\S.*?\d:\d\d(?:[:.,]\d+)*(?: ?[APap][Mm]\b)?"
+    r"(?:Z| (?:UTC|GMT|[CM]ES?[TZ]|[EP][SD]T)\b)?(?: ?[+-]\d[\d:]*)?)"
+)
+_STATED = re.compile(
+    r"""\b(?: (?P<rate> sampl(?:e|ing)[ _]?(?:rate|freq[a-z]*) | fs | abtastrate )
+            | sampl(?:e|ing)[ _]?(?:interval|period) | dt | delta[ _]?t )
+    (?: [ _]?[\[(]? (?P<before> [^\W\d][\w/]* ) [\])]? )? [ :=,;]+
+    (?P<number> \d\d?\ \d{3}(?=\ ?[a-z]) | \d++(?:[.,]\d++)?+(?:e[-+]?\d+)?+ ) (?!:)
+    (?:\ (?P=number)\b)*+  # once for each channel
+    \ ?(?P<after> [^\s,;:=]++(?![:=]) )?""",
+    re.I | re.X,
+)
 
-# %% ../nbs/08_rows.ipynb #90f02a46
+
+def _stated_rate(found: re.Match[str], decimal: str) -> float | None:
+    "The rate in a match of `_STATED`; `None` where its unit is unknown, as in `FS: 2 g`."
+    size = float(_ungrouped(found["number"], decimal).replace(",", "."))
+    unit = found["before"] or found["after"] or ("Hz" if found["rate"] else "s" if size < 1 else "")
+    if size and (hertz := factor(unit, "Hz")):
+        return size * hertz
+    return round_rate(1 / (size * seconds), 1e-5) if size and (seconds := factor(unit, "s")) else None
+
+
+def stated_clock(above: list[Row], decimal: str, options: Options) -> Clock:
+    "The rate and the start, where the lines above a table state them. Rates that disagree state nothing."
+    text = "\n".join(" ".join(row) for row in above).replace(" per ", "/")
+    rates = [rate for found in _STATED.finditer(text) if (rate := _stated_rate(found, decimal))]
+    fs = min(rates, key=lambda rate: rate % 1) if rates and max(rates) < 1.01 * min(rates) else None
+    text = re.sub(r"(?i)(start)[ _]?date[ :=,;]+(\S+)\s+(?:start[ _]?)?time[ :=,;]+", r"\1 \2 ", text)
+    began = _BEGAN.search(text)
+    times = parse_stamps([began[1]], options) if began else None
+    return Clock(fs, times.first if times else None)
+
+# %% ../nbs/08_rows.ipynb #601bbea0
 class TableReader:
     "Fills `values`, one array for each column, from rows of cells."
 
@@ -248,6 +282,7 @@ class TableReader:
         self.used = [i for i, kind in enumerate(layout.kinds) if kind != "text"]
         self.frames: dict[int, dict[int, str]] = {i: {} for i in self.used if layout.kinds[i] == "stamp"}
         self.skipped: list[int] = []
+        self.worded: dict[int, str] = {}  # skipped rows that are numbers but for their first cell
         self.blank: set[int] = set()
         self.ragged: dict[int, int] = {}  # row -> number of cells
 
@@ -259,7 +294,7 @@ class TableReader:
             if not any(row) and len(row) >= len(self.used):
                 self.blank.add(index)
             elif not any(row) or self._is_remark(row):
-                self.skipped.append(index)
+                self._skip(index, row)
             elif any(cell_kind(cell, self.options) == "number" for cell in row[len(self.values) :]):
                 self.ragged[index] = len(row)
             else:
@@ -275,6 +310,24 @@ class TableReader:
         kinds = {cell_kind(cell, self.options) for cell in row}
         return _is_comment(row) or ("text" in kinds and not kinds & {"number", "stamp"})
 
+    def _skip(self, index: int, row: Row) -> None:
+        self.skipped.append(index)
+        names = [split_label(cell)[0] for cell in row[: len(self.values)]]
+        if names != list(self.layout.names) and sorted(names) == sorted(self.layout.names):
+            line = self.layout.first + index + 1
+            raise InputError(f"line {line:,} names the columns in another order: split the file there")
+        numbers = sum(cell_kind(cell, self.options) == "number" for cell in row)
+        if numbers and len(row) >= len(self.used) and self.used[0] == 0 and not _is_comment(row):
+            self.worded[index] = row[0]
+
+    def _no_number(self, index: int, column: int, cell: str) -> InputError:
+        mark = "." if self.layout.decimal == "," else ","
+        remedy = f"decimal={mark!r}" if _NUMBER.fullmatch(cell) else f"missing=[{cell!r:.40}]"
+        return InputError(
+            f"line {self.layout.first + index + 1:,}, column {self.layout.names[column] or column + 1}: "
+            f"{cell!r:.40} is not a number; correct it, or pass {remedy}"
+        )
+
     def _read_row(self, index: int, row: Row) -> None:
         short = len(row) <= self.used[-1]
         if short:
@@ -286,11 +339,7 @@ class TableReader:
             elif (number := cell_number(cell, self.layout.decimal, self.options)) is not None:
                 self.values[column][index] = nan if column in self.frames else number
             elif not short and column not in self.frames:
-                line = self.layout.first + index + 1
-                raise InputError(
-                    f"line {line:,}, column {self.layout.names[column] or column + 1}: "
-                    f"{cell!r:.40} is not a number; correct it, or pass missing=[{cell!r:.40}]"
-                )
+                raise self._no_number(index, column, cell)
 
     def _columns(self) -> list[Column]:
         layout, length = self.layout, len(self.values[0])
@@ -310,6 +359,10 @@ class TableReader:
         while length - 1 in dropped:  # what was cut off, or left empty, at the end
             length -= 1
         inner = [index for index in self.skipped if index < length]
+        # Under a time column such a row leaves a gap. Under a sensor it would shift all that follows.
+        lost = [index for index in self.worded if index < length or len(self.worded) > 20]
+        if lost and 0 not in self.frames and not climbs(self.values[0]):
+            raise self._no_number(lost[0], 0, self.worded[lost[0]])
         columns = []
         for i in self.used:
             self.values[i][damaged] = nan

@@ -105,7 +105,7 @@ def _vibrations(signals: list[Signal], options: Options) -> list[Signal]:
         return [signal for signal, kind in zip(signals, kinds, strict=True) if kind == "acceleration"]
     return _settle(signals, kinds, "kinds", options)
 
-# %% ../nbs/06_signals.ipynb #53f55321
+# %% ../nbs/06_signals.ipynb #0fa099b8
 _MARKERS = [
     sign * size for sign in (-1, 1) for size in (6999, 7999, 9999, 9999.9, 9999.99, 99999, 999999, 1e6)
 ]
@@ -113,13 +113,20 @@ _MARKERS += [-999, -999.9, -999.99, -999.25, -32768, -(2**31)]
 _OVERFLOW = 1e30  # instruments write 9.9e37
 
 
+def _sudden_runs(column: Array, hits: Array) -> Array:
+    "The `hits` in runs of three or more that the signal jumps to, and does not merely rest on."
+    breaks = np.flatnonzero(np.diff(hits) > 1)
+    firsts, lasts = hits[np.r_[0, breaks + 1]], hits[np.r_[breaks, -1]]
+    beside = column.take([firsts - 1, lasts + 1], mode="clip")
+    rests, lengths = (np.abs(beside / column[hits[0]] - 1) < 0.05).all(axis=0), lasts - firsts + 1
+    return np.asarray(hits[np.repeat((lengths > 2) & ~rests, lengths)])
+
+
 def _blank_markers(data: Array, options: Options) -> None:
     "Turn markers and infinities into NaN, in place."
     if given := [marker for marker in options.missing if not isinstance(marker, str)]:
         data[np.isin(data, np.array(given, data.dtype))] = np.nan
-    pieces = np.array_split(
-        data.reshape(-1), data.size // 2**15 + 1
-    )  # that stay in the cache for both passes
+    pieces = np.array_split(data.reshape(-1), data.size // 2**15 + 1)  # each stays in the cache
     if not any(np.fmin.reduce(piece) <= -999 or np.fmax.reduce(piece) >= 999 for piece in pieces):
         return
     for column in data.T:
@@ -131,10 +138,7 @@ def _blank_markers(data: Array, options: Options) -> None:
             hits = rows[large == marker]
             share = large[~marked] / marker
             if ((share > 0.5) & (share < 2)).any():
-                runs = (
-                    np.flatnonzero(hits[2:] - hits[:-2] == 2) if marker != -32768 else hits[:0]
-                )  # that clips
-                hits = hits[np.concatenate([runs, runs + 1, runs + 2])]
+                hits = _sudden_runs(column, hits) if marker != -32768 else hits[:0]  # that one clips
             column[hits] = np.nan
 
 # %% ../nbs/06_signals.ipynb #70c53337
@@ -213,7 +217,7 @@ def _laid_out(signals: list[Signal], grids: dict[Clock, Grid], shifts: dict[Cloc
         data[begin : begin + _BATCH] = batch.T
     return data
 
-# %% ../nbs/06_signals.ipynb #775493d1
+# %% ../nbs/06_signals.ipynb #b98b8abe
 def assemble(signals: list[Signal], options: Options) -> Record:
     "The record that `signals` make. Their arrays are given up to it."
     if not any(len(signal.values) for signal in signals):
@@ -229,7 +233,11 @@ def assemble(signals: list[Signal], options: Options) -> Record:
         signals = _settle(signals, [f"{grids[s.clock].fs:.12g} Hz" for s in signals], "rates", options)
     grids = {signal.clock: grids[signal.clock] for signal in signals}
     fs = grids[signals[0].clock].fs
-    if options.fs and abs(options.fs / fs - 1) > 0.01:
+    if options.fs and abs(options.fs / fs - 1) <= 0.01:
+        rate = options.fs
+    elif not options.fs or options.expected:  # a monitor's `fs` is for the files that give none
+        rate = fs
+    else:
         raise InputError(
             f"the file is at {fs:g} Hz, not fs={options.fs:g}: leave fs out, or pass time=False too"
         )
@@ -239,7 +247,7 @@ def assemble(signals: list[Signal], options: Options) -> Record:
     start = start or start_in_name(options)
     return Record(
         sealed(data),
-        options.fs or fs,
+        rate,
         [signal.name for signal in signals],
         start and placed(start, options.zone),
         options.name or None,

@@ -45,14 +45,14 @@ class Source:
             record = replace(record, data=record.data[:, kept], channels=tuple(names), units=tuple(units))
         return replace(record, name=self.name, start=record.start and placed(record.start, options.zone))
 
-# %% ../nbs/16_sources.ipynb #8393c6af
+# %% ../nbs/16_sources.ipynb #a40ac2e9
 _SIDECAR = re.compile(
     r"""
     [.~].* | .*~ | __\w+ | @eadir | \$recycle\.bin | system.volume.information | lost\+found
     | (readme|licen[cs]e|notes?|info|meta(data)?|checksums?|md5sums?|sha\d+sums?)(\.\w+)?
     | .*[._-](meta(data)?|readme|notes)\.\w+
     | .*\.( tdms_index|idx|tst|hdr|meta|info|log|md5|sha\d+|crc|jsonl?|xml|ya?ml|toml|ini|cfg|conf
-          | md|rst|pdf|docx?|html?|png|jpe?g|gif|svg|pyc?|ipynb|m|sh|bat|exe|lnk|pkl|pickle
+          | md|rst|pdf|docx?|html?|png|jpe?g|gif|svg|pyc?|ipynb|m|sh|bat|exe|lnk|pkl|pickle|identifier
           | te?mp|part|partial|filepart|crdownload|swp|bak|lock|shm|(db|sqlite3?)(-\w+)? )
     """,
     re.I | re.X,
@@ -171,7 +171,7 @@ def sources(inputs: Any) -> Iterator[Source]:
         elif not (item.path and copies.is_copy(item.path)):
             yield item
 
-# %% ../nbs/16_sources.ipynb #a403dbd3
+# %% ../nbs/16_sources.ipynb #828d8888
 _NAME_MARGIN = timedelta(days=2)  # a name may be in another zone than the stamps, or give the record's end
 
 
@@ -191,7 +191,7 @@ class DateRange:
         zone = zone_of(timezone)
         first = None if since is None else placed(as_datetime(since, "since"), zone)
         end = None if until is None else placed(as_datetime(until, "until"), zone)
-        if end and len(str(until)) <= len("2024-03-01"):
+        if end and end.date() < date.max and len(str(until)) <= len("2024-03-01"):
             end += timedelta(days=1)
         if first and end and not _before(first, end):
             raise InputError(f"since={since} is not before until={until}")

@@ -34,9 +34,18 @@ class Times:
     def first(self) -> datetime | None:
         return self.origin and self.origin + timedelta(seconds=float(self.seconds[0]))
 
-# %% ../nbs/04_stamps.ipynb #49193659
+# %% ../nbs/04_stamps.ipynb #c42b8307
 _CLOCK = re.compile(r"(?<![\d+])(\d\d?):(\d\d?)(?::(\d\d?))?(?:[.,:](\d+))?")
-_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)(?=\.|Z|[+-]|$)")
+_RESPELLINGS = {  # how a stamp begins -> the same with dashes in its date and colons in its clock
+    re.compile(pattern): usual
+    for pattern, usual in {
+        r"(\d{4})(?:年|\. )(\d\d?)(?:月|\. )(\d\d?)[日.]": r"\1-\2-\3",
+        r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?=[T_ -]?\d\d[\d:])": r"\1-\2-\3",
+        r"(\d{4}-\d\d-\d\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)(\d{3}|\d{6})$": r"\1 \2:\3:\4.\5",
+        r"(\d{4}-\d\d-\d\d)[T_ -]?([0-2]\d)([0-5]\d)([0-5]\d)(?=\.|Z|[+-]|$)": r"\1 \2:\3:\4",
+        r"([\d./-]{6,10})[T_ ](\d\d?)[.-](\d\d)[.-](\d\d)": r"\1 \2:\3:\4",
+    }.items()
+}
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])(?:\d\d?|{_MONTH})\1\d{{1,4}}|\d\d? {_MONTH},? \d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}",
@@ -46,14 +55,16 @@ _DATE = re.compile(
 
 def split_stamp(text: str) -> tuple[float, str] | None:
     "The seconds on a stamp's clock, and its frame with `@` in the clock's place. `None` if it is no stamp."
-    text = text.removeprefix("0 days ")  # a duration, as pandas writes it
-    if compact := _COMPACT.match(text):
-        text = compact.expand(r"\1 \2:\3:\4") + text[compact.end() :]
+    text = text.strip("[]").removeprefix("0 days ")  # a duration, as pandas writes it
+    is_iso = text[4:5] == "-" and text[13:14] == ":"
+    for pattern, usual in () if is_iso else _RESPELLINGS.items():
+        if found := pattern.match(text):
+            text = found.expand(usual) + text[found.end() :]
     found = _CLOCK.search(text)
     if not found:
         return (0.0, text) if _DATE.fullmatch(text) else None
     before, after = text[: found.start()], text[found.end() :]
-    if before and not (compact or _DATE.search(before) or re.search(_MONTH, before, re.I)):
+    if before and not (_DATE.search(before) or re.search(_MONTH, before, re.I)):
         return None
     first, second, third, fraction = found.groups()
     # A spreadsheet shows fractions of a second as mm:ss.0
@@ -61,8 +72,13 @@ def split_stamp(text: str) -> tuple[float, str] | None:
     seconds = int(parts[0]) * HOUR + int(parts[1]) * 60 + int(parts[2])
     return seconds + (int(fraction) / 10 ** len(fraction) if fraction else 0.0), f"{before}@{after}"
 
-# %% ../nbs/04_stamps.ipynb #c93626a8
-_TIME = r"(?:[T_ .-]{0,3}([01]\d|2[0-3])(?:[-_:.h]?([0-5]\d)(?:[-_:.m]?([0-5]\d)(?:\d{3})?)?)?)?(?!\d)"
+# %% ../nbs/04_stamps.ipynb #fc9ea6df
+_TIME = (
+    r"(?:[T_ .-]{0,3}([01]\d|2[0-3]|(?<!\d)\d(?=h|[-:.]\d\d))"
+    r"(?:[-_:.h]?([0-5]\d)(?:[-_:.m]?([0-5]\d)(?:\d{3})?)?)?"
+    r"(?!(?<!h\d\d)(?i:k?hz|sps|min|ch\b)))?(?!\d)"  # 20Hz and 10min are no hours
+)
+_DAY_AND_MONTH = re.compile(rf"(?<!\d)\d\d?[-_ ]?{_MONTH}[-_ ]?(?:19|20)\d\d", re.I)
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-_.](\d\d?)[-_.](\d\d?)(?!\d)|(\d\d)(\d\d))" + _TIME)
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2((?:19|20)\d\d)" + _TIME)
 _FIELDS = {"%Y": r"\d{4}", "%j": r"\d{3}", "%f": r"\d{1,6}", "%z": r"(?:Z|[+-]\d\d:?\d\d)"}
@@ -78,26 +94,32 @@ def _formatted_start(name: str, name_format: str) -> datetime:
     raise InputError(f"the name holds no date in name_format={name_format!r}")
 
 
-def _possible(*readings: tuple[str | None, ...]) -> list[datetime]:
-    moments = set()
+def _possible(rest: str, *readings: tuple[str | None, ...]) -> list[datetime]:
+    "The readings that are dates. `rest` follows them in the name, and may begin with AM or PM."
+    moments, half = set(), re.match(r"[_ ]?([ap])m(?![a-z])", rest, re.I)
     for reading in readings:
         year, month, day, hour, minute, second = (int(part or 0) for part in reading)
+        hour = hour % 12 + 12 * (half[1] in "pP") if half else hour
         with suppress(ValueError):
             moments.add(datetime(year, month, day, hour, minute, second))
     return sorted(moments)
 
-# %% ../nbs/04_stamps.ipynb #b519d398
+# %% ../nbs/04_stamps.ipynb #ae708c20
 def start_in_name(options: Options) -> datetime | None:
     "The date and time in a file's name."
     name = PurePath(options.name).name
     if options.name_format and name:
         return _formatted_start(name, options.name_format)
+    with suppress(ValueError):
+        name = _DAY_AND_MONTH.sub(lambda day: f"{parser.parse(day[0].replace('_', ' ')):%Y-%m-%d}", name)
     moments: list[datetime] = []
     if (found := _YEAR_LAST.search(name)) and not _YEAR_FIRST.search(name[: found.end(4) + 1]):
         a, mark, b, year, *clock = found.groups()
         orders = {True: (year, b, a, *clock), False: (year, a, b, *clock)}
         dayfirst = True if mark == "." and options.dayfirst is None else options.dayfirst
-        moments = _possible(*(orders.values() if dayfirst is None else [orders[dayfirst]]))
+        moments = _possible(
+            name[found.end() :], *(orders.values() if dayfirst is None else [orders[dayfirst]])
+        )
         if len(moments) > 1:
             raise InputError(
                 f"the date {found[0]} in the name may have the day or the month first: "
@@ -105,7 +127,7 @@ def start_in_name(options: Options) -> datetime | None:
             )
     for found in _YEAR_FIRST.finditer(name):
         year, month, day, short_month, short_day, *clock = found.groups()
-        moments += _possible((year, month or short_month, day or short_day, *clock))
+        moments += _possible(name[found.end() :], (year, month or short_month, day or short_day, *clock))
         if moments and re.match(r"Z(?![a-zA-Z\d])|[_ -]?UTC", name[found.end() :]):
             return moments[0].replace(tzinfo=UTC)
     if not moments and (found := re.search(r"(?<!\d)(1[2-9]\d{8})(\d{3})?(?!\d)", name)):
@@ -119,13 +141,13 @@ def hint_in_name(options: Options) -> datetime | None:
         return start_in_name(options)
     return None
 
-# %% ../nbs/04_stamps.ipynb #ecdb83e3
+# %% ../nbs/04_stamps.ipynb #6f66907d
 _TWO_READINGS = re.compile(r"(?<![\d./-])\d\d?([-/.])\d\d?\1\d{2,4}")
 _ZONES = {"CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
 _UNDATED = datetime(1900, 1, 1)
 
 
-def _midnight(frame: str, dayfirst: bool) -> datetime:
+def _midnight(frame: str, dayfirst: bool, yearfirst: bool = False) -> datetime:
     "The moment at which the clock in `frame` shows zero."
     # dateutil would read UTC+1 as POSIX does, one hour west
     text = re.sub(r"(?:UTC|GMT)(?=[+-])", "", re.sub(r"(?<=\d)[-_:]@", " @", frame)).replace("@", "01:00:00")
@@ -133,7 +155,9 @@ def _midnight(frame: str, dayfirst: bool) -> datetime:
     try:
         with warnings.catch_warnings(action="ignore"):  # an unknown zone leaves local time, which is right
             dayfirst = dayfirst and bool(_TWO_READINGS.search(frame))
-            moment = parser.parse(text, default=_UNDATED, dayfirst=dayfirst, tzinfos=zones)
+            moment = parser.parse(
+                text, default=_UNDATED, dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=zones
+            )
     except (ValueError, OverflowError):
         raise InputError(f"cannot read the date in {frame.replace('@', 'hh:mm:ss')!r}") from None
     return moment - timedelta(hours="@" in frame)
@@ -141,16 +165,21 @@ def _midnight(frame: str, dayfirst: bool) -> datetime:
 
 def midnights(frames: list[str], options: Options) -> list[datetime]:
     "The zero of each frame's clock, with day and month in the order that the evidence allows."
-    doubtful = _TWO_READINGS.search(frames[0])
+    doubtful, named = _TWO_READINGS.search(frames[0]), hint_in_name(options)
+
+    def agrees(moment: datetime) -> bool:
+        return named is not None and abs(moment.date() - named.date()) <= timedelta(days=1)
+
+    if doubtful and options.dayfirst is None and agrees(_midnight(frames[0], False, yearfirst=True)):
+        return [_midnight(frame, False, yearfirst=True) for frame in frames]
     if not doubtful or options.dayfirst is not None or doubtful[1] == ".":
         return [_midnight(frame, options.dayfirst is not False) for frame in frames]
     readings = [[_midnight(frame, dayfirst) for frame in frames] for dayfirst in (True, False)]
     spans = [max(reading) - min(reading) for reading in readings]
     if readings[0] == readings[1] or spans[0] != spans[1]:
         return readings[spans.index(min(spans))]
-    named = hint_in_name(options)
     for reading in readings:
-        if named and abs(reading[0].date() - named.date()) <= timedelta(days=1):
+        if agrees(reading[0]):
             return reading
     raise InputError(
         f"the date {doubtful[0]} may have the day or the month first: pass dayfirst=True or False"

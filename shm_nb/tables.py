@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['starts', 'was_read', 'in_order', 'table', 'pooled_ghi', 'daily', 'gaps', 'to_csv', 'to_json']
 
-# %% ../nbs/55_tables.ipynb #4ca519da
+# %% ../nbs/55_tables.ipynb #7963256e
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, date
 from typing import get_args
 
@@ -17,8 +18,10 @@ import numpy as np
 import pandas as pd
 
 from .finding import QUANTILES, Finding, Status, Summary
+from .options import Options
+from .stamps import hint_in_name
 
-# %% ../nbs/55_tables.ipynb #fd8f4ff4
+# %% ../nbs/55_tables.ipynb #2a761a17
 def starts(findings: Iterable[Finding]) -> pd.DatetimeIndex:
     "The findings' starts on one clock: their own where they share it, else UTC. `NaT` where there is none."
     times = [finding.start for finding in findings]
@@ -35,12 +38,18 @@ def was_read(finding: Finding) -> bool:
     return finding.status != "unusable" or finding.duration > 0
 
 
+def _dated(finding: Finding) -> Finding:
+    named = None if finding.start else hint_in_name(Options(finding.record))
+    # A bare date may be the campaign's and not the record's.
+    return replace(finding, start=named) if named and (named.hour or named.minute) else finding
+
+
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     "In time order when every record has a start, otherwise as given."
     given = list(findings)
     if any(finding.start is None and was_read(finding) for finding in given):
         return given
-    times = starts(given).to_series().reset_index(drop=True).ffill()
+    times = starts(map(_dated, given)).to_series().reset_index(drop=True).ffill()
     return [given[row] for row in times.sort_values(kind="stable", na_position="first").index]
 
 # %% ../nbs/55_tables.ipynb #1a983645

@@ -138,7 +138,7 @@ def _sound_rows(times: Array, columns: Sequence[Array]) -> Array:
     filled = np.any([np.isfinite(column[unstamped]) for column in columns], axis=0)
     return np.sort(np.concatenate([rows, unstamped[filled]]))
 
-# %% ../nbs/05_timing.ipynb #796544e5
+# %% ../nbs/05_timing.ipynb #b20a521b
 def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -> Grid:
     "The even grid behind `times`, in seconds, of the rows of `columns`. `fs` is the rate, if it is stated."
     steps = np.diff(times)
@@ -163,7 +163,9 @@ def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -
     # A clock may wander by 500 ppm. More than that, or a long run of gaps, is a rate that changes.
     wander = np.ptp([np.median(part) for part in np.array_split(lag, min(len(lag), 8))])
     gaps = max(np.mean(part) for part in np.array_split(dropped > 0, len(dropped) // 400 + 1))
-    if doubt > 0.05 or wander > 2 + 5e-4 * len(rows) or (gaps > 0.8 and len(dropped) > 20):
+    # A buffer that is stamped as it is emptied looks like a high rate with a long gap every few rows.
+    in_bursts = dropped.sum() > 3 * len(rows) and np.count_nonzero(dropped) > 5 + len(rows) / 600
+    if doubt > 0.05 or in_bursts or wander > 2 + 5e-4 * len(rows) or (gaps > 0.8 and len(dropped) > 20):
         raise InputError(f"the times are too uneven to give a sampling rate: {_EVEN_ROWS}")
     rate = fs if fs and abs(fs * period - 1) < max(doubt, 1e-3) else round_rate(1 / period, max(doubt, 1e-4))
     first = float(times[rows[anchors[0]]] - anchors[0] / rate)

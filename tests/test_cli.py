@@ -119,6 +119,13 @@ def test_exit_status(run):
     assert status == 3 and out.splitlines()[2].startswith("'=torn.csv,,unusable")
 
 
+def test_a_note_names_its_file_once_and_the_option_that_helps(run):
+    Path("mixed.csv").write_text("S1,S2,Temp\n1,2,20\n-1,3,20\n2,-2,20\n")
+    status, out, _ = run("assess building.shm 'mixe?.csv' --time Zeit --until 9999-12-31")
+    assert status == 3
+    assert out.splitlines()[-1] == "mixed.csv: there is no column --time 'Zeit' among S1, S2, Temp"
+
+
 def test_a_table_among_the_records_is_not_read_back(run):
     for _ in range(2):
         run("assess building.shm later -o later/table.csv --report later/report.html")
@@ -143,6 +150,7 @@ def test_a_table_among_the_records_is_not_read_back(run):
         ("assess building.shm later -o building.shm", "will not be replaced"),
         ("assess building.shm later --report later/2024-02-01_2100.npy", "will not be replaced"),
         ("assess building.shm later -o same --report same", "a file each"),
+        ("assess building.shm later -o table.xlsx", "CSV or JSON"),
         ("assess building.shm later --since March", "not a date"),
         ("assess building.shm later --since 2030-01-01", "no record"),
         ("assess building.shm later --timezone Atlantis", "--timezone 'Atlantis'"),

@@ -268,3 +268,23 @@ def test_a_missing_library_is_named(tmp_path, monkeypatch):
 def test_a_file_that_cannot_be_opened_is_no_verdict_on_its_content(tmp_path):
     with pytest.raises(FileNotFoundError):
         read(tmp_path / "gone.csv")
+
+
+def test_mat_version_4(tmp_path):
+    savemat(tmp_path / "a.mat", {"acc": samples(), "fs": 100.0}, format="4")
+    record = read(tmp_path / "a.mat")
+    assert record.fs == 100
+    assert_array_equal(record.data, samples())
+
+
+def test_time_in_any_level_of_the_index_or_as_an_epoch():
+    table = frame(samples(), 100)
+    for index in ([table.index, ["north"] * len(table)], table.index.as_unit("ms").asi8):
+        record = read(table.set_index(index))
+        assert (record.fs, record.start, record.channels) == (100, START, NAMES)
+
+
+def test_a_long_table_is_not_one_fast_sensor():
+    table = frame(samples(), 100).set_axis(list("abc"), axis=1)
+    with pytest.raises(InputError, match="take turns by 'place'"):
+        read(table.melt(var_name="place", ignore_index=False).sort_index())

@@ -367,3 +367,128 @@ def test_catman(text, time_channel):
     record = text(content.encode("cp1252"), "a.txt")
     assert_array_equal(record.data, expected())
     assert (record.fs, record.start, record.channels, record.units[0]) == (100, START, ("a", "b"), "m/s²")
+
+
+def sensors(count=40):
+    return "".join(f"{a},{b}\n" for a, b in expected(count))
+
+
+@pytest.mark.parametrize(
+    ("title", "fs"),
+    [
+        ("Sampling rate: 1,024 Hz", 1024),
+        ("Sample Rate: 2 kS/s", 2000),
+        ("SampleRate_Hz,200,200", 200),
+        ("Sampling interval: 10 msec", 100),
+        ("Sampling rate: 5 ms", 200),
+        ("Sample rate: 50 samples per second", 50),
+        ("Logger: DT80\nFS = 2g\nSample rate = 200 Channels: 2", 200),
+        ("Logger: DT80", None),
+        ("Sample interval: 10", None),
+        ("Sample interval: 1/256 s", None),
+        ("Max sample rate: 4000 Hz\nSample rate: 200 Hz", None),
+    ],
+)
+def test_a_stated_rate_is_taken_only_when_it_is_plain(text, title, fs):
+    content = f"{title}\na,b\n{sensors()}"
+    if fs:
+        assert text(content).fs == fs
+    else:
+        with pytest.raises(InputError, match="pass fs="):
+            text(content)
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("Time", "%Y-%m-%d_%H-%M-%S.%f"),
+        ("Aika", "%d.%m.%Y %H.%M.%S.%f"),
+        ("Time", "%Y%m%d%H%M%S%f"),
+        ("Time", "[%Y%m%d %H:%M:%S.%f]"),
+        ("Time", "%Y年%m月%d日 %H:%M:%S.%f"),
+        ("yyyy,MM,dd,HH,mm,ss", "%Y,%m,%d,%H,%M,%S.%f"),
+        ("Date,Time", "%Y%m%d,%H%M%S.%f"),
+        ("Date,Time", "%Y%m%d,%H:%M:%S.%f"),
+        ("Start: 2024-03-25 23:59:58 fs=10\nHour,Min,Sec", "%H,%M,%S.%f"),
+        ("Start date: 25.03.2024\nStart time: 23:59:58\nTime", "%H:%M:%S.%f"),
+    ],
+)
+def test_more_ways_to_write_a_time(text, header, form):
+    times = ((START + timedelta(seconds=i / 10)).strftime(form) for i in range(40))
+    rows = "".join(f"{time},{row}\n" for time, row in zip(times, sensors().split(), strict=True))
+    record = text(f"{header},a,b\n{rows}")
+    assert (record.fs, record.start, record.channels) == (10, START, ("a", "b"))
+    assert_array_equal(record.data, expected())
+
+
+def test_a_time_of_day_as_a_fraction(text):
+    rows = "".join(f"{0.5 + i / 8640000!r},{row}\n" for i, row in enumerate(sensors().split()))
+    record = text("Time,a,b\n" + rows, "2024-03-25.csv")
+    assert (record.fs, record.start) == (100, datetime(2024, 3, 25, 12))
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("a,b", ("a", "b")),
+        ("Columns,time,a,b", ("a", "b")),
+        ("Sample Time,a,b\nSerial,LW101,LW102", ("a", "b")),
+        ('"Time\n[s]","a\n[g]","b\n[g]"', ("a", "b")),
+        ("t,P1 (H),P1 (V)", ("P1 (H)", "P1 (V)")),
+        ("t,Deck (N),Deck (S)", ("Deck (N)", "Deck (S)")),
+        ("Time (s)   Deck 1   Deck 2", ("Deck 1", "Deck 2")),
+    ],
+)
+def test_names_stand_over_their_own_columns(text, header, names):
+    record = text(f"{header}\n" + lines().replace(",", "," if "," in header else "   "))
+    assert (record.fs, record.channels) == (100, names)
+    assert_array_equal(record.data, expected())
+
+
+def test_columns_that_change_places_are_refused(text):
+    with pytest.raises(InputError, match="line 22 names the columns in another order"):
+        text("t,a,b\n" + lines(20) + "t,b,a\n" + lines(40, 20))
+
+
+def test_a_word_in_the_first_sensor_does_not_take_its_row_away(text):
+    content, values = "a,b\n" + sensors().replace("\n20.0,", "\nFAIL,"), expected()
+    with pytest.raises(InputError, match="line 22, column a: 'FAIL'"):
+        text(content, fs=100)
+    values[20, 0] = np.nan
+    assert_array_equal(text(content, fs=100, missing="FAIL").data, values)
+    assert_array_equal(text(content.replace("FAIL", "-8888.0"), fs=100, missing="-8888").data, values)
+
+
+def test_a_sensor_may_rest_on_minus_999_milli_g(text):
+    values = np.random.default_rng(0).integers(-1000, -997, (200, 1))
+    assert_array_equal(text(pd.DataFrame(values, columns=["z [mg]"]).to_csv(), fs=100).data, values)
+
+
+def test_a_column_filled_in_every_fifth_row_has_its_own_rate(text):
+    frame = pd.DataFrame(expected(80), pd.Index(np.arange(80) / 100, name="t"), ["a", "b"])
+    content = frame.assign(b=frame["a"].iloc[::5]).to_csv()
+    with pytest.raises(InputError, match=r"a \(100 Hz\), b \(20 Hz\)"):
+        text(content)
+    assert_array_equal(text(content, channels="a").data, expected(80)[:, :1])
+
+
+def test_a_monitors_rate_yields_to_the_files_own(text):
+    with pytest.raises(InputError, match="at 100 Hz, not fs=40"):
+        text("t,a,b\n" + lines(), fs=40)
+    assert text("t,a,b\n" + lines(), fs=40, expected=["a", "b"]).fs == 100
+
+
+def test_zero_bytes_after_a_power_cut(text):
+    values = expected(200)
+    values[150:160] = np.nan
+    assert_array_equal(text("t,a,b\n" + lines(150) + "1.50,15" + "\0" * 64 + lines(200, 160)).data, values)
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ","), ("\t", ".")])
+def test_toa5_saved_again_by_a_spreadsheet(text, separator, mark):
+    content = "TOA5,Bridge,CR6\nTIMESTAMP,RECORD,a,b\nTS,RN,g,g\n,,Smp,Smp\n"
+    for i, row in enumerate(sensors().split()):
+        content += f"{START + timedelta(seconds=i / 10):%Y-%m-%d %H:%M:%S.%f},{i},{row}\n"
+    record = text(content.replace(",", separator).replace(".", mark))
+    assert (record.fs, record.start, record.channels, record.units) == (10, START, ("a", "b"), ("g", "g"))
+    assert_array_equal(record.data, expected())

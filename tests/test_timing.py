@@ -122,3 +122,9 @@ def test_uneven_times_are_refused(steps):
     steps = np.repeat([0.01, 0.02], 3000) if steps == "two rates" else rng.exponential(0.01, 6000)
     with pytest.raises(InputError, match=r"uneven|rate changes"):
         placed(np.cumsum(steps), rng)
+
+
+def test_a_buffer_stamped_as_it_is_emptied_is_not_a_high_rate():
+    rows = np.arange(LENGTH)
+    with pytest.raises(InputError, match="uneven"):
+        placed(rows // 32 * 0.32 + rows % 32 * 1e-4, np.random.default_rng(0))
