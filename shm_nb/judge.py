@@ -119,7 +119,7 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
         return "healthy", "", "No alarm is possible: the baseline's own GHI varies too much."
     return "healthy", "", "No change from the baseline."
 
-# %% ../nbs/53_judge.ipynb #de5a0105
+# %% ../nbs/53_judge.ipynb #60e246cc
 def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Finding:
     "What `record` says about the structure of `baseline`."
     summary, faults, notes = baseline.summary, dict[int, str](), list[str]()
@@ -131,8 +131,6 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
         signals, repair = _prepared(record, baseline, faults)
         if not any(signal.complete for signal in signals):
             raise InputError("its gaps leave too little signal to judge")
-        if list(repair.faults.values()).count("unplugged") > 2:
-            raise InputError("the structure's vibration is lost in noise")
         faults |= repair.faults
         finding = _measured(record, baseline, signals, repair, device)
         finding = replace(

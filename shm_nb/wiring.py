@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['resonant_bins', 'cross_spectra', 'Agreement', 'agreement', 'Pattern', 'usual_pattern', 'Repair', 'diagnose']
 
-# %% ../nbs/28_wiring.ipynb #3eed8b61
+# %% ../nbs/28_wiring.ipynb #d615239c
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .alignment import FRAME, LOG_BINS
-from .record import Array
+from .record import Array, InputError
 
 # %% ../nbs/28_wiring.ipynb #f73c6c81
 def resonant_bins(signature: Array, most: int = 48) -> Array:
@@ -151,7 +151,7 @@ class Repair:
             return adjusted.dropping(i, "reversed polarity")
         return adjusted.dropping(i, "gain") if abs(np.log(gains[i])) > np.log(1.55) else adjusted
 
-# %% ../nbs/28_wiring.ipynb #97c0f7fc
+# %% ../nbs/28_wiring.ipynb #b6e83e95
 def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
     "The two sensors whose exchange, the reflection I - vvᵀ with v = eᵢ - eⱼ, lowers the cost most."
 
@@ -164,11 +164,21 @@ def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
     return int(i), int(j)
 
 
-def _isolated(cross: Array, frames: float) -> Array:
-    "A mask of the sensors that follow no other at any resonance, beyond chance in that many `frames`."
+def _closest_coherence(cross: Array) -> Array:
+    "Each sensor's coherence with the one that it follows best, as (bin, sensor). Damage hardly changes it."
     power = np.einsum("fmm->fm", cross).real + 1e-30
     coherence = np.abs(cross) ** 2 / power[:, :, None] / power[:, None, :] * (1 - np.eye(cross.shape[1]))
-    return np.asarray(np.quantile(coherence.max(axis=2), 0.95, axis=0) < np.clip(25 / frames, 0.1, 0.6))
+    return np.asarray(coherence.max(axis=2))
+
+
+def _isolated(cross: Array, frames: float) -> Array:
+    "A mask of the sensors that follow no other at any resonance, beyond chance in that many `frames`."
+    return np.asarray(np.quantile(_closest_coherence(cross), 0.95, axis=0) < np.clip(25 / frames, 0.1, 0.6))
+
+
+def _least_gain(fitted: Array, kept: Array) -> Array:
+    "The gain nearest to 1 that a `fitted` one allows, when a share `kept` of the usual coherence is left."
+    return np.asarray(np.sign(fitted) * np.clip(1, np.abs(fitted), np.abs(fitted) / np.clip(kept, 0.4, 1)))
 
 
 def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) -> Repair | None:
@@ -180,7 +190,8 @@ def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) 
     predictable = np.minimum(usual, pattern.coherence[sensors]) > 0.5
     lost = predictable & (now.coherence < 0.25 * usual) & _isolated(repaired, frames)
     clean = predictable & (now.coherence > 0.4 * usual)
-    off = np.abs(now.gain - 1) > np.maximum(4 * pattern.gain_scatter[sensors], 0.01)
+    gain = _least_gain(now.gain, now.coherence / np.maximum(usual, 1e-9))
+    off = np.abs(gain - 1) > np.maximum(4 * pattern.gain_scatter[sensors], 0.01)
     late = np.abs(now.delay) > np.maximum(5 * pattern.delay_scatter[sensors], 0.015)
     swapped = repair.swapping(*_best_swap(repaired, precision))
     worst = int(np.where(lost, now.misfit, now.repairable * clean).argmax())
@@ -190,9 +201,19 @@ def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) 
         return repair.dropping(worst, "unplugged")
     if clean[worst] and (off[worst] or late[worst]):
         return repair.adjusting(
-            worst, now.gain[worst] if off[worst] else 1.0, now.delay[worst] if late[worst] else 0.0
+            worst, gain[worst] if off[worst] else 1.0, now.delay[worst] if late[worst] else 0.0
         )
     return None
+
+
+def _too_quiet(repair: Repair, cross: Array, pattern: Pattern) -> bool:
+    "Whether the sensors that seem unplugged are merely the first to sink into their noise."
+    unplugged, rest = list(repair.faults.values()).count("unplugged"), repair.sensors
+    if not unplugged:
+        return False
+    now = _closest_coherence(repair.applied_to(cross, pattern.bins)).mean(axis=0)
+    usual = _closest_coherence(pattern.cross[:, rest][:, :, rest]).mean(axis=0)
+    return unplugged > 2 or bool(np.median(now / (usual + 1e-30)) < 0.65)
 
 
 def diagnose(cross: Array, pattern: Pattern, sensors: Array, frames: float) -> Repair:
@@ -203,4 +224,6 @@ def diagnose(cross: Array, pattern: Pattern, sensors: Array, frames: float) -> R
         if better is None:
             break
         repair = better
+    if _too_quiet(repair, cross, pattern):
+        raise InputError("the structure's vibration is lost in noise")
     return repair
