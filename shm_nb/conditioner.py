@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Signal', 'Alignment', 'Conditioner', 'level_of', 'usual_sizes', 'min_max', 'aligning']
 
-# %% ../nbs/40_conditioner.ipynb #19d422cb
+# %% ../nbs/40_conditioner.ipynb #b2bec700
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def _sizes(data: Array) -> Array:
     rows = rows[np.isfinite(rows).all(axis=1)]
     return np.asarray(rows.std(axis=0, dtype=float)) if len(rows) else np.full(data.shape[1], np.nan)
 
-# %% ../nbs/40_conditioner.ipynb #1c08c282
+# %% ../nbs/40_conditioner.ipynb #45dbdc68
 @dataclass(frozen=True, eq=False)
 class Conditioner:
     "A signal is (record - `centre`) * `scale`, at `rate`, after the `alignment` if there is one."
@@ -110,22 +111,23 @@ class Conditioner:
         self, parts: Sequence[Array], fs: float, sensors: Array, usual: Alignment
     ) -> tuple[list[Array], list[float], Repair]:
         ratio, bins = self.ratio(fs), usual.pattern.bins
+        total = sum(map(len, parts)) / ratio / (FRAME / 2)  # frames
+        count = max(1, int(min(total // 4, 8, 600 // len(sensors))))  # stretches, each checked for faults
+        each = -(-count // len(parts))
 
         def first_look(part: Array) -> tuple[Array, float, Array]:
             steady = detrend(part, usual.spacing * fs, usual.common[sensors])
             spectra = frames(resample(steady, ratio, delays=usual.delays[sensors] * fs))
             speed = speed_of(signature(spectra), usual.signature)
-            return steady, speed, cross_spectra(spectra, bins, speed)
+            return steady, speed, cross_spectra(spectra, bins, speed, each)
 
-        looks, cross = [], np.zeros((len(bins), len(sensors), len(sensors)), complex)
+        looks, stretches = [], np.zeros((count, len(bins), len(sensors), len(sensors)), complex)
         for first in range(0, len(parts), 16):  # so that the cross-spectra of many sensors never pile up
             batch = in_threads(first_look, parts[first : first + 16])
             looks += [(steady, speed) for steady, speed, _ in batch]
-            cross += sum(each for _, _, each in batch)
-        speeds = [speed for _, speed in looks]
-        repair = diagnose(
-            cross / len(parts), usual.pattern, sensors, sum(map(len, parts)) / ratio / (FRAME / 2)
-        )
+            for i, cross in enumerate(chain(*(crosses for _, _, crosses in batch)), first * each):
+                stretches[i * count // (len(parts) * each)] += cross / len(parts)
+        speeds, repair = [speed for _, speed in looks], diagnose(stretches, usual.pattern, sensors, total)
         scale = self.scale[repair.sensors] / usual.common[repair.sensors] / repair.gains
         delays = repair.delays * ratio / np.median(speeds) + usual.delays[repair.sensors] * fs
         samples = in_threads(
@@ -147,7 +149,7 @@ def usual_sizes(signals: Sequence[Signal]) -> Array:
     sizes = np.nanmedian([_sizes(signal.samples) for signal in signals], axis=0)
     return np.asarray(sizes * np.median([level_of([signal], sizes) for signal in signals]))
 
-# %% ../nbs/40_conditioner.ipynb #d39441d8
+# %% ../nbs/40_conditioner.ipynb #249519a9
 def min_max(healthy: Sequence[Record], fs: float) -> Conditioner:
     "The published scaling: each sensor's range in the `healthy` records becomes [-1, 1]."
     low = np.nanmin([np.nanmin(record.data, axis=0) for record in healthy], axis=0).astype(float)
@@ -173,7 +175,7 @@ def aligning(
     usual = usual_signature(signatures)
     bins = resonant_bins(usual)
     crosses = [
-        cross_spectra(each, bins, speed_of(peaks, usual))
+        cross_spectra(each, bins, speed_of(peaks, usual))[0]
         for each, peaks in zip(spectra, signatures, strict=True)
     ]
     pattern = usual_pattern(crosses, bins, reach=min(0.03 * rate, 6.0) + 0.5)

@@ -14,19 +14,19 @@ import numpy as np
 from .alignment import FRAME, LOG_BINS
 from .record import Array, InputError
 
-# %% ../nbs/28_wiring.ipynb #f73c6c81
+# %% ../nbs/28_wiring.ipynb #f8a56099
 def resonant_bins(signature: Array, most: int = 48) -> Array:
     "The frequency bins at which the spectrum stands highest above its background."
     bins = np.arange(np.ceil(np.exp(LOG_BINS[0])), np.exp(LOG_BINS[-1]))
     return np.sort(bins[np.argsort(-np.interp(np.log(bins), LOG_BINS, signature))[:most]])
 
 
-def cross_spectra(spectra: Array, bins: Array, speed: float = 1.0) -> Array:
-    "(bin, sensor, sensor) matrices of unit trace, at `bins` of a record that runs at `speed`."
+def cross_spectra(spectra: Array, bins: Array, speed: float = 1.0, stretches: int = 1) -> Array:
+    "(stretch, bin, sensor, sensor) at `bins` of a record that runs at `speed`. Their sum has unit traces."
     picked = spectra[:, :, np.minimum((bins * speed).round().astype(int), FRAME // 2)]
     picked = np.ascontiguousarray(picked.transpose(2, 0, 1), complex)
     picked /= np.linalg.norm(picked, axis=(1, 2), keepdims=True) + 1e-30
-    return np.asarray(picked @ picked.conj().mT)
+    return np.array([part @ part.conj().mT for part in np.array_split(picked, stretches, axis=2)])
 
 # %% ../nbs/28_wiring.ipynb #2f262b1f
 @dataclass(frozen=True)
@@ -100,7 +100,10 @@ def usual_pattern(crosses: Sequence[Array], bins: Array, reach: float) -> Patter
         np.median([each.coherence for each in seen], axis=0),
     )
 
-# %% ../nbs/28_wiring.ipynb #2c3ee15f
+# %% ../nbs/28_wiring.ipynb #1bd7a175
+_FAR_OUT = 1.55  # a gain that is wrong by this factor is a fault
+
+
 @dataclass(frozen=True)
 class Repair:
     "`sensors[i]` is in column `columns[i]`, `gains[i]` times too large and `delays[i]` samples late."
@@ -149,9 +152,9 @@ class Repair:
         adjusted = replace(self, gains=gains, delays=delays, measured=measured)
         if gains[i] < 0:
             return adjusted.dropping(i, "reversed polarity")
-        return adjusted.dropping(i, "gain") if abs(np.log(gains[i])) > np.log(1.55) else adjusted
+        return adjusted.dropping(i, "gain") if abs(np.log(gains[i])) > np.log(_FAR_OUT) else adjusted
 
-# %% ../nbs/28_wiring.ipynb #b6e83e95
+# %% ../nbs/28_wiring.ipynb #8199f40d
 def _best_swap(cross: Array, precision: Array) -> tuple[int, int]:
     "The two sensors whose exchange, the reflection I - vvᵀ with v = eᵢ - eⱼ, lowers the cost most."
 
@@ -176,21 +179,52 @@ def _isolated(cross: Array, frames: float) -> Array:
     return np.asarray(np.quantile(_closest_coherence(cross), 0.95, axis=0) < np.clip(25 / frames, 0.1, 0.6))
 
 
+_QUIET = 0.65  # the clarity below which no single sensor can be blamed
+
+
+def _clarity(repair: Repair, cross: Array, pattern: Pattern) -> float:
+    "The share of their usual coherence that the sensors of `repair` keep. It falls as they sink into noise."
+    now = _closest_coherence(repair.applied_to(cross, pattern.bins)).mean(axis=0)
+    usual = _closest_coherence(pattern.cross[:, repair.sensors][:, :, repair.sensors]).mean(axis=0)
+    return float(np.median(now / (usual + 1e-30)))
+
+
 def _least_gain(fitted: Array, kept: Array) -> Array:
     "The gain nearest to 1 that a `fitted` one allows, when a share `kept` of the usual coherence is left."
     return np.asarray(np.sign(fitted) * np.clip(1, np.abs(fitted), np.abs(fitted) / np.clip(kept, 0.4, 1)))
 
 
-def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) -> Repair | None:
-    sensors, bins = repair.sensors, pattern.bins
+def _without_intermittent(
+    repair: Repair, stretches: Array, pattern: Pattern, precision: Array, usual: Array
+) -> Repair | None:
+    "`repair`, less a sensor that is sound in one stretch and far out in another. `usual` is the coherence."
+    seen = [
+        agreement(repair.applied_to(each, pattern.bins), precision, pattern.bins, 0) for each in stretches
+    ]
+    kept = np.array([each.coherence for each in seen]) / np.maximum(usual, 1e-9)
+    gains = _least_gain(np.array([each.gain for each in seen]), kept)
+    when, worst = np.unravel_index(np.argmax([each.misfit for each in seen]), gains.shape)
+    sound = usual[worst] and ((np.abs(gains[:, worst] - 1) < 0.15) & (kept[:, worst] > 0.8)).any()
+    if not sound or 1 / _FAR_OUT < gains[when, worst] < _FAR_OUT:
+        return None
+    without = repair.dropping(int(worst), "intermittent")
+    return None if _clarity(without, stretches[when], pattern) < _QUIET else without
+
+# %% ../nbs/28_wiring.ipynb #79729e42
+def _next_repair(repair: Repair, stretches: Array, pattern: Pattern, frames: float) -> Repair | None:
+    sensors, bins, cross = repair.sensors, pattern.bins, stretches.sum(axis=0)
     precision = _precision(pattern.cross[:, sensors][:, :, sensors].astype(complex))
     repaired = repair.applied_to(cross, bins)
     now, cost = agreement(repaired, precision, bins, pattern.reach), _cost(repaired, precision)
     usual = agreement(pattern.cross[:, sensors][:, :, sensors], precision, bins, 0).coherence
     predictable = np.minimum(usual, pattern.coherence[sensors]) > 0.5
+    if without := _without_intermittent(repair, stretches, pattern, precision, usual * predictable):
+        return without
     lost = predictable & (now.coherence < 0.25 * usual) & _isolated(repaired, frames)
     clean = predictable & (now.coherence > 0.4 * usual)
-    gain = _least_gain(now.gain, now.coherence / np.maximum(usual, 1e-9))
+    # Lost coherence excuses a low gain only as far as the whole structure has become quiet.
+    kept = np.maximum(now.coherence / np.maximum(usual, 1e-9), _clarity(repair, cross, pattern) ** 4)
+    gain = _least_gain(now.gain, kept)
     off = np.abs(gain - 1) > np.maximum(4 * pattern.gain_scatter[sensors], 0.01)
     late = np.abs(now.delay) > np.maximum(5 * pattern.delay_scatter[sensors], 0.015)
     swapped = repair.swapping(*_best_swap(repaired, precision))
@@ -206,24 +240,15 @@ def _next_repair(repair: Repair, cross: Array, pattern: Pattern, frames: float) 
     return None
 
 
-def _too_quiet(repair: Repair, cross: Array, pattern: Pattern) -> bool:
-    "Whether the sensors that seem unplugged are merely the first to sink into their noise."
-    unplugged, rest = list(repair.faults.values()).count("unplugged"), repair.sensors
-    if not unplugged:
-        return False
-    now = _closest_coherence(repair.applied_to(cross, pattern.bins)).mean(axis=0)
-    usual = _closest_coherence(pattern.cross[:, rest][:, :, rest]).mean(axis=0)
-    return unplugged > 2 or bool(np.median(now / (usual + 1e-30)) < 0.65)
-
-
-def diagnose(cross: Array, pattern: Pattern, sensors: Array, frames: float) -> Repair:
-    "The repair that brings the working `sensors` back to the `pattern`. `cross` averages `frames` frames."
+def diagnose(stretches: Array, pattern: Pattern, sensors: Array, frames: float) -> Repair:
+    "The repair that brings the working `sensors` back to the `pattern`. `stretches` cover `frames` frames."
     repair = Repair.none(sensors)
     for _ in range(4):
-        better = _next_repair(repair, cross, pattern, frames) if len(repair.sensors) > 1 else None
+        better = _next_repair(repair, stretches, pattern, frames) if len(repair.sensors) > 1 else None
         if better is None:
             break
         repair = better
-    if _too_quiet(repair, cross, pattern):
+    unplugged = list(repair.faults.values()).count("unplugged")  # or merely the first to sink into noise
+    if unplugged > 2 or (unplugged and _clarity(repair, stretches.sum(axis=0), pattern) < _QUIET):
         raise InputError("the structure's vibration is lost in noise")
     return repair
