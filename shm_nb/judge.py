@@ -119,7 +119,7 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
         return "healthy", "", "No alarm is possible: the baseline's own GHI varies too much."
     return "healthy", "", "No change from the baseline."
 
-# %% ../nbs/53_judge.ipynb #60e246cc
+# %% ../nbs/53_judge.ipynb #7f9d9939
 def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Finding:
     "What `record` says about the structure of `baseline`."
     summary, faults, notes = baseline.summary, dict[int, str](), list[str]()
@@ -150,6 +150,7 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
     if 0 < len(faults) < len(summary.channels) and summary.method == "paper":
         status, sensor = "sensor_fault", next(iter(finding.faults))
         reason = "The published method cannot judge without every sensor."
+        finding = replace(finding, z=None)  # or a failed sensor would add up to an event
     if finding.faults:
         notes.insert(0, f"Faulty: {listed(finding.faults)}.")
     return replace(

@@ -45,7 +45,7 @@ class Source:
             record = replace(record, data=record.data[:, kept], channels=tuple(names), units=tuple(units))
         return replace(record, name=self.name, start=record.start and placed(record.start, options.zone))
 
-# %% ../nbs/16_sources.ipynb #a40ac2e9
+# %% ../nbs/16_sources.ipynb #7c96f5fe
 _SIDECAR = re.compile(
     r"""
     [.~].* | .*~ | __\w+ | @eadir | \$recycle\.bin | system.volume.information | lost\+found
@@ -78,7 +78,10 @@ def files_in(folder: str | os.PathLike[str]) -> Iterator[Path]:
         )
     for entry in entries:
         if is_record_file(entry.name) and entry.is_dir(follow_symlinks=False):
-            yield from files_in(entry.path)
+            try:
+                yield from files_in(entry.path)
+            except PermissionError:  # reading it then fails like a bad file, and the rest go on
+                yield Path(entry.path)
         elif is_record_file(entry.name) and entry.is_file():
             yield Path(entry.path)
 

@@ -93,6 +93,14 @@ def test_a_fault_is_named_and_hides_no_damage(monitor, fault):
     assert healthy.faults["S4"] in fault and "S4" in damaged.faults
 
 
+@pytest.mark.parametrize("seconds", [120, 1200])
+def test_a_cable_that_fails_midway_is_not_damage(monitor, seconds):
+    record = simulate(BUILDING, seconds=seconds, seed=504)
+    late = np.arange(len(record.data))[:, None] > 0.55 * len(record.data)
+    finding = found(monitor, record, np.where(late, inject(record, "unplugged", 2).data, record.data))
+    assert (finding.status, finding.faults) == ("sensor_fault", {"S3": "intermittent"})
+
+
 @pytest.mark.parametrize(("gain", "delay"), [(1.02, 0), (0.75, 0), (1, 0.001), (1.2, -0.02)])
 def test_a_slightly_wrong_sensor_is_not_damage(monitor, gain, delay):
     assert found(monitor, miscalibrate(HEALTHY, 2, gain, delay)).status == "healthy"
@@ -255,7 +263,7 @@ def test_the_published_method_follows_the_load(paper):
 @pytest.mark.parametrize("lost", [0.0, np.nan])
 def test_the_published_method_reports_a_lost_sensor_as_a_fault(paper, lost):
     finding = found(paper, HEALTHY, np.where(np.arange(5) == 2, lost, HEALTHY.data))
-    assert (finding.status, finding.sensor) == ("sensor_fault", "S3")
+    assert (finding.status, finding.sensor, finding.z) == ("sensor_fault", "S3", None)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Folders, globs and iterables become one stream of sources."""
 
+import os
 import pickle
 from datetime import UTC, datetime
 
@@ -75,3 +76,15 @@ def test_a_date_range_in_a_time_zone():
     day = DateRange("2024-03-01", "2024-03-01", "Asia/Tokyo")
     assert [day.holds(datetime(2024, 3, 1, hour, tzinfo=UTC)) for hour in (14, 15)] == [True, False]
     assert day.holds(datetime(2024, 3, 1, 23)) and not day.holds(datetime(2024, 2, 29, 23))
+
+
+def test_a_locked_subfolder_is_listed_and_stops_nothing(tmp_path, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if os.path.basename(folder) == "locked":
+            raise PermissionError(13, "Permission denied")
+        return real(folder)
+
+    (tmp_path / "locked").mkdir()
+    np.save(tmp_path / "z", DATA)
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert [source.name for source in sources(tmp_path)] == ["locked", "z.npy"]
