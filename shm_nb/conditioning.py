@@ -48,13 +48,13 @@ def _without_spline(data: Array, knots: Array, scale: Array) -> Array:
             out[m, t] = (data[t, m] - trend) * scale[m]
     return out.T
 
-# %% ../nbs/26_conditioning.ipynb #2415baa6
+# %% ../nbs/26_conditioning.ipynb #d9cc83c1
 def detrend(data: Array, spacing: float, scale: Array | float = 1.0) -> Array:
     "(time, sensor) `data` less a spline with a knot every `spacing` samples, times `scale`, as float32."
     data = np.ascontiguousarray(data).view()
     data.flags.writeable = False  # one compiled version then serves records and plain arrays
     gram, moments = _normal_equations(data, max(1, int(len(data) / spacing)))
-    knots = np.linalg.pinv(gram, rcond=1e-12, hermitian=True) @ moments  # a gap leaves some knots free
+    knots = np.linalg.solve(gram + 1e-11 * np.eye(len(gram)), moments)  # a gap leaves some knots free
     return _without_spline(data, knots, np.ones(data.shape[1]) * scale)
 
 # %% ../nbs/26_conditioning.ipynb #142b66bb

@@ -73,7 +73,7 @@ def healthy_variation(healthy: Sequence[Departure], modes: Resonances, records: 
         mean, between + (between + within) / len(healthy), (min(speeds), max(speeds)), float(blur)
     )
 
-# %% ../nbs/38_evidence.ipynb #85192fd0
+# %% ../nbs/38_evidence.ipynb #cb46daf5
 SPEED_MARGIN = 0.04
 _TELLING, _GAIN_DOUBT = 0.02, 0.2  # the size of change looked for, and of an excused error of gain
 
@@ -94,14 +94,15 @@ class Evidence:
 def _sensor_scores(offset: Array, covariance: Array, precision: Array, modes: Resonances) -> Array:
     "For each sensor, the geometric mean of the evidence in its shape entries and in its unbalanced force."
     count, width = modes.shapes.shape
-    entries, forces = block_diag(*modes.entries), block_diag(*modes.forces)
-    pull = (entries.T @ (precision @ offset)).reshape(count, width).T
-    information = np.einsum(
-        "kmlm->mkl", (entries.T @ precision @ entries).reshape(count, width, count, width)
-    )
-    kinks = np.einsum("mk,mkl,ml->m", pull, np.linalg.pinv(information, hermitian=True), pull) / count
-    unbalanced = (forces @ offset) ** 2 / np.einsum("ij,ij->i", forces @ covariance, forces)
-    return np.asarray(np.sqrt(np.abs(kinks) * unbalanced.reshape(count, width).mean(axis=0)))
+    entries, forces = modes.entries, modes.forces
+    pull = np.einsum("kcm,kc->mk", entries, (precision @ offset).reshape(count, width))
+    weighed = (entries.mT @ precision.reshape(count, width, -1)).reshape(count, width, count, width)
+    information = np.einsum("kmlc,lcm->mkl", weighed, entries)
+    information += 1e-9 * np.eye(count)  # a lone sensor has no shape to change
+    kinks = (pull * np.linalg.solve(information, pull[..., None])[..., 0]).mean(axis=1)
+    own = np.einsum("kckd->kcd", covariance.reshape(count, width, count, width))
+    unbalanced = (forces @ offset.reshape(count, width, 1))[..., 0] ** 2 / (forces @ own * forces).sum(axis=2)
+    return np.asarray(np.sqrt(np.abs(kinks) * unbalanced.mean(axis=0)))
 
 
 def _excused(precision: Array, gains: Array) -> Array:

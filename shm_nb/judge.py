@@ -162,7 +162,7 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
         duration=record.duration,
     )
 
-# %% ../nbs/53_judge.ipynb #3bead5d6
+# %% ../nbs/53_judge.ipynb #a53c0fb8
 def trace(record: Record, baseline: Baseline, device: str | None = "cpu") -> Trace:
     "The signal, the forecast and the errors of `record`, on the record's own clock."
     summary, conditioner = baseline.summary, baseline.conditioner
@@ -172,15 +172,16 @@ def trace(record: Record, baseline: Baseline, device: str | None = "cpu") -> Tra
     rate = conditioner.rate * float(np.median([signal.speed for signal in signals]))
     shown = np.full((2, round(record.duration * rate), len(summary.channels)), np.nan, np.float32)
     errors, times = [np.empty(0)], [np.empty(0)]
-    for signal in signals[::-1]:  # backwards, so that each piece's lead is covered by the one before
+    pieces = in_threads(
+        lambda s: (s, detector.forecaster.forecast(s.samples, device), detector.evidence(s, device)), signals
+    )
+    for signal, forecast, seen in pieces[::-1]:  # backwards, so that the piece before covers each one's lead
         first = round(signal.offset * rate)
-        both = np.stack([signal.samples, detector.forecaster.forecast(signal.samples, device)])[
-            :, : shown.shape[1] - first
-        ]
+        both = np.stack([signal.samples, forecast])[:, : shown.shape[1] - first]
         shown[:, first : first + both.shape[1], sensors] = (
             both / conditioner.scale[sensors] + conditioner.centre[sensors]
         )
-        if seen := detector.evidence(signal, device):
+        if seen:
             errors.insert(0, seen.errors)
             times.insert(0, signal.offset + seen.rows / rate)
     threshold = error_threshold(detector.references[_reference(record, baseline, detector.references)])

@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from .record import Array, InputError
 
-# %% ../nbs/34_linear.ipynb #ca117912
+# %% ../nbs/34_linear.ipynb #51d0a41b
 def lagged(signal: Array, lags: int) -> Array:
     "A view whose row t holds the rows t to t + lags - 1 of `signal`, oldest first."
     width = signal.shape[1]
@@ -26,9 +26,10 @@ def applied(signal: Array, filters: Array) -> Array:
     "Row t is `filters` applied to the rows before t. NaN where any of those is missing."
     lags = len(filters) // signal.shape[1]
     out = np.full((len(signal), filters.shape[1]), np.nan, np.float32)
-    for first in range(lags, len(signal), 1024):  # in blocks that stay in the cache
-        past = np.ascontiguousarray(lagged(signal[first - lags : min(first + 1023, len(signal) - 1)], lags))
-        np.matmul(past, filters, out=out[first : first + len(past)])
+    if len(signal) > lags:
+        past = lagged(signal[:-1], lags)
+        for phase in range(lags):  # these rows do not overlap, so BLAS reads them where they are
+            np.matmul(past[phase::lags], filters, out=out[lags + phase :: lags])
     return out
 
 

@@ -9,7 +9,7 @@ __all__ = ['PAPER', 'DEFAULT', 'Schedule', 'Method']
 from dataclasses import dataclass
 from typing import Literal
 
-# %% ../nbs/29_method.ipynb #ee2f260a
+# %% ../nbs/29_method.ipynb #1486419d
 @dataclass(frozen=True)
 class Schedule:
     "How the network is trained. One update sees `streams * steps` windows."
@@ -56,7 +56,7 @@ DEFAULT = Method(
     scale_free=True,
     modal=True,
     features=4,
-    hidden=24,
+    hidden=16,
     schedule=Schedule(0.003, streams=64, steps=16, updates=64, epochs=20),
     training_share=1 / 3,
     fewest_days=5,

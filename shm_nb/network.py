@@ -17,7 +17,7 @@ from .record import Array, InputError
 
 State = tuple[Tensor, Tensor]
 
-# %% ../nbs/32_network.ipynb #64c176ce
+# %% ../nbs/32_network.ipynb #bc4914f0
 class GCNLSTM(nn.Module):
     "Maps (batch, time, sensor) to the forecast that follows each full window: `window - 1` rows fewer."
 
@@ -46,13 +46,10 @@ class GCNLSTM(nn.Module):
     def forward(self, x: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         "The forecasts, and the state with which the LSTM can carry on."
         level = self.level(x)
-        mixed = (x.transpose(0, 1) @ self.mixing).flatten(1)[None, None]
-        # X W for every window at once is a convolution along time, which is fastest with the features last.
-        kernel = self.gcn.weight[:, None, :, None]
-        products = nn.functional.conv2d(mixed.contiguous(memory_format=torch.channels_last), kernel)[
-            0
-        ].permute(1, 2, 0)
-        features = products.reshape(len(products), len(x), -1).relu() / level.transpose(0, 1)
+        # (time, lag, batch x sensor): a view that a batched product reads without copying the windows.
+        windows = (x.transpose(0, 1) @ self.mixing).flatten(1).unfold(0, self.window, 1).mT
+        products = torch.bmm(self.gcn.weight.expand(len(windows), -1, -1), windows).relu_()
+        features = products.mT.reshape(len(windows), len(x), -1) / level.transpose(0, 1)
         memory, after = self.lstm(features, state)
         out = self.dense(memory).transpose(0, 1)
         return out * level if self.scale_free else out.tanh(), after

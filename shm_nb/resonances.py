@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Resonances', 'resonances']
 
-# %% ../nbs/36_resonances.ipynb #df01f556
+# %% ../nbs/36_resonances.ipynb #a19ad8f4
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import null_space
@@ -14,7 +15,7 @@ from scipy.linalg import null_space
 from .linear import LinearPath
 from .record import Array, InputError
 
-# %% ../nbs/36_resonances.ipynb #322c8152
+# %% ../nbs/36_resonances.ipynb #ba01c8d0
 @dataclass(frozen=True, eq=False)
 class Resonances:
     """The modes of a linear path.
@@ -29,17 +30,17 @@ class Resonances:
     jacobians: Array  # (mode, whitened error, change)
     entries: Array  # (mode, change, sensor): the change when one sensor's entry of the shape grows by 1
 
-    @property
+    @cached_property
     def uniform(self) -> Array:
         "The change when every frequency grows by the same factor."
         return np.tile(np.eye(self.shapes.shape[1])[0], len(self.poles))
 
-    @property
+    @cached_property
     def gains(self) -> Array:
         "Column m is the change when sensor m's gain grows by 1."
         return np.concatenate(self.entries * self.shapes[:, None, :])
 
-    @property
+    @cached_property
     def forces(self) -> Array:
         "(mode, sensor, change): the force per unit mass that a change leaves unbalanced at each sensor."
         shapes, squares = self.shapes.T, np.angle(self.poles) ** 2

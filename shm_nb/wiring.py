@@ -210,7 +210,7 @@ def _without_intermittent(
     without = repair.dropping(int(worst), "intermittent")
     return None if _clarity(without, stretches[when], pattern) < _QUIET else without
 
-# %% ../nbs/28_wiring.ipynb #79729e42
+# %% ../nbs/28_wiring.ipynb #380f99c3
 def _next_repair(repair: Repair, stretches: Array, pattern: Pattern, frames: float) -> Repair | None:
     sensors, bins, cross = repair.sensors, pattern.bins, stretches.sum(axis=0)
     precision = _precision(pattern.cross[:, sensors][:, :, sensors].astype(complex))
@@ -243,7 +243,7 @@ def _next_repair(repair: Repair, stretches: Array, pattern: Pattern, frames: flo
 def diagnose(stretches: Array, pattern: Pattern, sensors: Array, frames: float) -> Repair:
     "The repair that brings the working `sensors` back to the `pattern`. `stretches` cover `frames` frames."
     repair = Repair.none(sensors)
-    for _ in range(4):
+    for _ in range(4 if stretches.any() else 0):  # gaps can leave nothing to compare
         better = _next_repair(repair, stretches, pattern, frames) if len(repair.sensors) > 1 else None
         if better is None:
             break
