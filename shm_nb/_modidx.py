@@ -278,6 +278,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'shm_nb.forecaster': { 'shm_nb.forecaster.Forecaster': ('forecaster.html#forecaster', 'shm_nb/forecaster.py'),
                                    'shm_nb.forecaster.Forecaster.errors': ('forecaster.html#forecaster.errors', 'shm_nb/forecaster.py'),
                                    'shm_nb.forecaster.Forecaster.forecast': ('forecaster.html#forecaster.forecast', 'shm_nb/forecaster.py'),
+                                   'shm_nb.forecaster.Forecaster.uses_network': ( 'forecaster.html#forecaster.uses_network',
+                                                                                  'shm_nb/forecaster.py'),
                                    'shm_nb.forecaster._new_network': ('forecaster.html#_new_network', 'shm_nb/forecaster.py'),
                                    'shm_nb.forecaster._split': ('forecaster.html#_split', 'shm_nb/forecaster.py'),
                                    'shm_nb.forecaster.fit_forecaster': ('forecaster.html#fit_forecaster', 'shm_nb/forecaster.py'),

@@ -17,7 +17,7 @@ from .resonances import Resonances
 
 BLOCK, SPAN = 128, 8  # a local change spans 8 blocks of 128 rows
 
-# %% ../nbs/37_departure.ipynb #17abafab
+# %% ../nbs/37_departure.ipynb #53475747
 @dataclass(frozen=True, eq=False)
 class Departure:
     "How far the modes of one piece are from the forecaster's, as (mode x change) in one vector."
@@ -34,7 +34,7 @@ class Departure:
 def _regressors(errors: Array, modal: Array, order: int, scale_free: bool) -> tuple[Array, Array]:
     "The weighted rows [q, recent errors, error] that are complete, and where they are in the piece."
     weight = weights(errors, scale_free)
-    complete = np.flatnonzero(sliding_window_view(weight > 0, order + 1).all(axis=1))
+    complete = np.flatnonzero(np.all([weight[k : len(weight) - order + k] for k in range(order + 1)], axis=0))
     unbroken = len(complete) and complete[-1] - complete[0] < len(complete)
     kept = slice(complete[0], complete[-1] + 1) if unbroken else complete  # a slice copies nothing
     rows = np.hstack([modal[order:][kept], lagged(errors, order + 1)[kept]])

@@ -19,7 +19,7 @@ from .network import GCNLSTM, device_named, forecast
 from .record import Array
 from .training import train
 
-# %% ../nbs/35_forecaster.ipynb #198f511b
+# %% ../nbs/35_forecaster.ipynb #a646eb97
 def _new_network(method: Method, adjacency: Array, seed: int = 0) -> GCNLSTM:
     with torch.random.fork_rng(devices=[]):  # the user's random numbers stay as they were
         torch.default_generator.manual_seed(seed)
@@ -36,10 +36,15 @@ class Forecaster:
     weights: dict[str, Array]  # of the network; empty when there is none
     losses: Array  # (epoch, 2): training and validation
 
+    @property
+    def uses_network(self) -> bool:
+        "Whether the network adds anything. One whose last layer is still zero need not run."
+        return any(value.any() for name, value in self.weights.items() if name.startswith("dense"))
+
     def errors(self, signal: Array, device: str | None = "cpu") -> Array:
         "The errors as (time, sensor), whitened if there is a linear path. NaN where there is no forecast."
         left = self.linear.errors(signal) if self.linear else signal
-        return left - forecast(network_of(self, device), signal) if self.weights else left
+        return left - forecast(network_of(self, device), signal) if self.uses_network else left
 
     def forecast(self, signal: Array, device: str | None = "cpu") -> Array:
         "The forecast, in the units of `signal`."

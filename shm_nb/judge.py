@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BLUR', 'judge', 'trace']
 
-# %% ../nbs/53_judge.ipynb #e89e9f7c
+# %% ../nbs/53_judge.ipynb #69b8997b
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ from .matching import match
 from .periods import period_of
 from .record import Array, InputError, Record
 from .screening import channel_faults, described, listed
-from .threads import in_threads
+from .threads import in_threads, small_matrices
 from .wiring import Repair
 
 # %% ../nbs/53_judge.ipynb #7e77d74c
@@ -119,7 +119,8 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
         return "healthy", "", "No alarm is possible: the baseline's own GHI varies too much."
     return "healthy", "", "No change from the baseline."
 
-# %% ../nbs/53_judge.ipynb #7f9d9939
+# %% ../nbs/53_judge.ipynb #1664aa78
+@small_matrices()
 def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Finding:
     "What `record` says about the structure of `baseline`."
     summary, faults, notes = baseline.summary, dict[int, str](), list[str]()
@@ -162,7 +163,8 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
         duration=record.duration,
     )
 
-# %% ../nbs/53_judge.ipynb #a53c0fb8
+# %% ../nbs/53_judge.ipynb #71c02364
+@small_matrices()
 def trace(record: Record, baseline: Baseline, device: str | None = "cpu") -> Trace:
     "The signal, the forecast and the errors of `record`, on the record's own clock."
     summary, conditioner = baseline.summary, baseline.conditioner

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['lagged', 'applied', 'weights', 'LinearPath', 'fit_linear']
 
-# %% ../nbs/34_linear.ipynb #d79cc350
+# %% ../nbs/34_linear.ipynb #ee50b48f
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 
 from .record import Array, InputError
 
-# %% ../nbs/34_linear.ipynb #51d0a41b
+# %% ../nbs/34_linear.ipynb #1fcf0d76
 def lagged(signal: Array, lags: int) -> Array:
     "A view whose row t holds the rows t to t + lags - 1 of `signal`, oldest first."
     width = signal.shape[1]
@@ -24,13 +25,13 @@ def lagged(signal: Array, lags: int) -> Array:
 
 def applied(signal: Array, filters: Array) -> Array:
     "Row t is `filters` applied to the rows before t. NaN where any of those is missing."
-    lags = len(filters) // signal.shape[1]
-    out = np.full((len(signal), filters.shape[1]), np.nan, np.float32)
-    if len(signal) > lags:
-        past = lagged(signal[:-1], lags)
-        for phase in range(lags):  # these rows do not overlap, so BLAS reads them where they are
-            np.matmul(past[phase::lags], filters, out=out[lags + phase :: lags])
-    return out
+    (length, width), lags = signal.shape, len(filters) // signal.shape[1]
+    # torch's convolution is the fastest way, but it prepares each new shape, so the length is rounded up.
+    padded = np.full((lags + length + -length % 1024, width), np.nan, np.float32)
+    padded[lags : lags + length] = signal
+    kernel = torch.tensor(filters, dtype=torch.float32).reshape(1, lags, width, -1).permute(3, 2, 0, 1)
+    out = torch.conv2d(torch.from_numpy(padded)[None, None].permute(0, 3, 1, 2), kernel)
+    return np.asarray(out[0, :, 0, :length].T.numpy())
 
 
 def weights(errors: Array, scale_free: bool = True) -> Array:

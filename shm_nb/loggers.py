@@ -24,9 +24,9 @@ from .stamps import parse_stamps
 from .timing import round_rate
 from .units import factor, kind_of
 
-# %% ../nbs/11_loggers.ipynb #45c01ca5
+# %% ../nbs/11_loggers.ipynb #ff65c196
 def _toa5(text: Text, lines: list[str], options: Options) -> list[Signal]:
-    separator = lines[0].replace('"', "")[len("TOA5")]  # a spreadsheet may have saved it with another
+    separator = max(",;\t", key=lines[1].count)  # a spreadsheet may have saved it with another
     names, units = split(lines[1], separator), split(lines[2], separator)
     units = ["" if unit in ("TS", "RN") else unit for unit in units]
     return table_signals(read_table(text, options, separator, (names, units), skip=4)[0], options)

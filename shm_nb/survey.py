@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['REACH', 'segment_spectra', 'Survey', 'survey']
 
-# %% ../nbs/24_survey.ipynb #73be6f48
+# %% ../nbs/24_survey.ipynb #d428ca41
 from dataclasses import dataclass
+from functools import partial
 
 import numba
 import numpy as np
 from scipy import fft
 
 from .record import Array
+from .threads import in_threads
 
 # %% ../nbs/24_survey.ipynb #83f40141
 def segment_spectra(data: Array, size: int, count: int) -> Array:
@@ -47,13 +49,16 @@ def _interpolator(power: Array) -> Array:
     weights -= weights.mean(axis=1, keepdims=True)
     return np.asarray(weights / weights[:, REACH, None])
 
-# %% ../nbs/24_survey.ipynb #3ac42702
+# %% ../nbs/24_survey.ipynb #08422aab
+_BATCH = 1024  # blocks
+
+
 @numba.njit(nogil=True, cache=True)
-def _scan(data: Array, weights: Array, size: int, out: Array) -> None:
-    "Fill `out` (statistic, sensor, block), in the order of the fields of `Survey`."
+def _scan(data: Array, weights: Array, size: int, out: Array, first: int) -> None:
+    "Fill a batch of `out` (statistic, sensor, block), in the order of the fields of `Survey`."
     n, sensors = data.shape
     x, surprise = np.empty(size + 2 * REACH), np.empty(size)
-    for block in range(out.shape[2]):
+    for block in range(first, min(first + _BATCH, out.shape[2])):
         for s in range(sensors):
             for k in range(len(x)):
                 t = block * size + k - REACH
@@ -82,7 +87,7 @@ def _scan(data: Array, weights: Array, size: int, out: Array) -> None:
             out[3, s, block], out[4, s, block], out[5, s, block] = step, bend, peak
             out[6, s, block], out[7, s, block] = block * size + where, summed / max(known, 1)
 
-# %% ../nbs/24_survey.ipynb #2bb09943
+# %% ../nbs/24_survey.ipynb #85a69210
 @dataclass(frozen=True)
 class Survey:
     "A record with its statistics, each as (sensor, block), and its sampled spectrum."
@@ -116,5 +121,5 @@ def survey(data: Array, fs: float) -> Survey:
     power[..., :6] = 0  # what is left of a drift
     weights, size = _interpolator(power), max(50, round(fs / 2))
     blocks = np.empty((8, data.shape[1], -(-len(data) // size)))
-    _scan(data, weights, size, blocks)
+    in_threads(partial(_scan, data, weights, size, blocks), range(0, blocks.shape[2], _BATCH))
     return Survey(data, fs, size, frequencies, spectra, power, weights, *blocks)
