@@ -9,7 +9,7 @@ __all__ = ['Variables', 'Facts', 'array_column', 'variable_signals', 'array_sign
 # %% ../nbs/13_containers.ipynb #6bb8a21a
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,16 @@ def array_column(name: str, values: Array, unit: str, options: Options) -> Colum
     return Column(name, times.seconds, stamps=times) if times else None
 
 
+def _unpacked(array: Array, attributes: Mapping[str, Any]) -> Array:
+    "The values that the columns of `array` stand for, by the attributes that netCDF gives a data set."
+    fills = [fill for key in ("_FillValue", "missing_value") for fill in np.ravel(attributes.get(key, []))]
+    scale, offset = np.ravel(attributes.get("scale_factor", 1)), np.ravel(attributes.get("add_offset", 0))
+    if array.dtype.kind not in "fiu" or not (fills or (scale != 1).any() or offset.any()):
+        return array
+    missing = np.isin(array, np.array(fills).astype(array.dtype))
+    return np.where(missing, np.nan, array.astype(float) * scale + offset)
+
+
 def _columns(variable: Any, label: str, facts: dict[str, list[Any]], options: Options) -> list[Column]:
     "The columns of one variable. `label` is its name, if it needs one."
     shape = sorted(variable.shape)
@@ -100,7 +110,7 @@ def _columns(variable: Any, label: str, facts: dict[str, list[Any]], options: Op
         array, names = array.reshape(-1, 1), [label]
     else:
         array = upright(array, len(names or options.channels or ()) or None)
-    width = array.shape[1]
+    array, width = _unpacked(array, getattr(variable, "attrs", {})), array.shape[1]
     if len(names) != width:
         names = [label and f"{label}_{i + 1}" for i in range(width)]
     if len(units) != width:

@@ -124,8 +124,10 @@ def _verdict(finding: Finding, baseline: Baseline) -> tuple[Status, str, str]:
 def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Finding:
     "What `record` says about the structure of `baseline`."
     summary, faults, notes = baseline.summary, dict[int, str](), list[str]()
+    duration = 0.0  # of the structure's signals: a logger's status file has none
     try:
         record, notes = match(record, summary.channels, summary.units)
+        duration = record.duration
         if len(record.data) < 256:
             raise InputError(f"{len(record.data)} samples are too few to judge")
         faults = channel_faults(record.data, record.fs, baseline.habits)
@@ -160,7 +162,7 @@ def judge(record: Record, baseline: Baseline, device: str | None = "cpu") -> Fin
         sensor=sensor,
         note=" ".join([reason, *notes]),
         start=record.start,
-        duration=record.duration,
+        duration=duration,
     )
 
 # %% ../nbs/53_judge.ipynb #71c02364

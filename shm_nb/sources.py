@@ -10,10 +10,11 @@ import glob
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -163,16 +164,27 @@ def _unpacked(inputs: Any, alone: bool = True) -> Iterator[Any]:
         )
 
 
+def _without_copies(files: list[Source], copies: _Copies) -> list[Source]:
+    "Of equal files the first stays, unless only a later one has a date in its name."
+    paths = {i: file.path for i, file in enumerate(files) if file.path}
+    dated_first = sorted(paths, key=lambda i: not hint_in_name(Options(paths[i].name)))
+    repeats = {i for i in dated_first if copies.is_copy(paths[i])}
+    return [file for i, file in enumerate(files) if i not in repeats]
+
+
 def sources(inputs: Any) -> Iterator[Source]:
     "A `Source` for each record in a record, array, DataFrame, path, folder, or any iterable of them."
     copies = _Copies()
-    for number, item in enumerate(_unpacked(inputs), 1):
-        if not isinstance(item, Source):
-            yield Source(
-                (item.name if isinstance(item, Record) else None) or f"record {number}", content=item
-            )
-        elif not (item.path and copies.is_copy(item.path)):
-            yield item
+    for are_files, run in groupby(enumerate(_unpacked(inputs), 1), lambda pair: isinstance(pair[1], Source)):
+        if are_files and isinstance(inputs, Sized | os.PathLike):  # a generator is never read ahead
+            yield from _without_copies([file for _, file in run], copies)
+            continue
+        for number, item in run:
+            if are_files:
+                yield from _without_copies([item], copies)
+            else:
+                name = item.name if isinstance(item, Record) else None
+                yield Source(name or f"record {number}", content=item)
 
 # %% ../nbs/16_sources.ipynb #828d8888
 _NAME_MARGIN = timedelta(days=2)  # a name may be in another zone than the stamps, or give the record's end

@@ -105,7 +105,7 @@ def _fitted_period(times: Array, rows: Array, dropped: Array) -> tuple[float, fl
 
 # %% ../nbs/05_timing.ipynb #881cf91d
 def _sound_rows(times: Array, columns: Sequence[Array]) -> Array:
-    "The rows to use, in order of time. A row with samples but no stamp keeps its place."
+    "The rows to use, in order of time. An inner row with samples but no stamp keeps its place."
     has_stamp = np.isfinite(times)
     rows = np.flatnonzero(has_stamp)
     steps = np.diff(times[rows])
@@ -135,6 +135,8 @@ def _sound_rows(times: Array, columns: Sequence[Array]) -> Array:
                 f"the time goes back by {-steps.min():g} s at sample {row:,}: split the file, or {_EVEN_ROWS}"
             )
     unstamped = np.flatnonzero(~has_stamp)
+    if len(unstamped) < min(10, len(rows)) and has_stamp[rows[0] : rows[-1]].all():
+        return rows  # a few above or below a fully stamped table are gains or totals
     filled = np.any([np.isfinite(column[unstamped]) for column in columns], axis=0)
     return np.sort(np.concatenate([rows, unstamped[filled]]))
 

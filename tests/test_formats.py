@@ -288,3 +288,17 @@ def test_a_long_table_is_not_one_fast_sensor():
     table = frame(samples(), 100).set_axis(list("abc"), axis=1)
     with pytest.raises(InputError, match="take turns by 'place'"):
         read(table.melt(var_name="place", ignore_index=False).sort_index())
+
+
+@pytest.mark.parametrize("fill", ["_FillValue", "missing_value"])
+@pytest.mark.parametrize("as_vectors", [False, True])
+def test_packed_hdf5_values(tmp_path, fill, as_vectors):
+    data, scales = samples(), np.array([1 / 8, 1 / 16, 1 / 32])
+    counts = ((data - 2) / scales).astype("i2")
+    counts[7, 1], data[7, 1] = -32767, np.nan
+    sets = zip(NAMES, counts.T, scales, strict=True) if as_vectors else [("acc", counts.T, scales)]
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        for name, values, scale in sets:
+            file[name] = values
+            file[name].attrs.update({"scale_factor": scale, "add_offset": 2.0, fill: np.int16(-32767)})
+    assert_array_equal(read(tmp_path / "a.nc", 100).data, data)

@@ -88,3 +88,11 @@ def test_a_locked_subfolder_is_listed_and_stops_nothing(tmp_path, monkeypatch):
     np.save(tmp_path / "z", DATA)
     monkeypatch.setattr(os, "scandir", scandir)
     assert [source.name for source in sources(tmp_path)] == ["locked", "z.npy"]
+
+
+def test_of_two_copies_the_dated_one_stays(tmp_path):
+    for name, data in {"backup": DATA, "other": -DATA, "run_2024-03-01_08h": DATA}.items():
+        np.save(tmp_path / name, data)
+    for given in tmp_path, str(tmp_path / "*.npy"), sorted(tmp_path.iterdir()):
+        starts = [source.load(fs=100).start for source in sources(given)]
+        assert starts == [None, datetime(2024, 3, 1, 8)]

@@ -492,3 +492,8 @@ def test_toa5_saved_again_by_a_spreadsheet(text, separator, mark):
     record = text(content.replace(",", separator).replace(".", mark))
     assert (record.fs, record.start, record.channels, record.units) == (10, START, ("a", "b"), ("g", "g"))
     assert_array_equal(record.data, expected())
+
+
+@pytest.mark.parametrize("above, below", [("", ",-20,-10\n"), (",9.5,9.7\n", ""), ("", "\n,7,8\n,1,2\n")])
+def test_gains_and_totals_without_a_label_are_no_samples(text, above, below):
+    assert_array_equal(text("t,a,b\n" + above + lines(40) + below).data, expected())
