@@ -605,6 +605,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                 'shm_nb.sources._before': ('sources.html#_before', 'shm_nb/sources.py'),
                                 'shm_nb.sources._file_sources': ('sources.html#_file_sources', 'shm_nb/sources.py'),
                                 'shm_nb.sources._glimpse': ('sources.html#_glimpse', 'shm_nb/sources.py'),
+                                'shm_nb.sources._in_memory': ('sources.html#_in_memory', 'shm_nb/sources.py'),
                                 'shm_nb.sources._is_one': ('sources.html#_is_one', 'shm_nb/sources.py'),
                                 'shm_nb.sources._unpacked': ('sources.html#_unpacked', 'shm_nb/sources.py'),
                                 'shm_nb.sources._without_copies': ('sources.html#_without_copies', 'shm_nb/sources.py'),

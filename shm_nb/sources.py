@@ -164,6 +164,10 @@ def _unpacked(inputs: Any, alone: bool = True) -> Iterator[Any]:
         )
 
 
+def _in_memory(item: Any, number: int) -> Source:
+    return Source((item.name if isinstance(item, Record) else None) or f"record {number}", content=item)
+
+
 def _without_copies(files: list[Source], copies: _Copies) -> list[Source]:
     "Of equal files the first stays, unless only a later one has a date in its name."
     paths = {i: file.path for i, file in enumerate(files) if file.path}
@@ -178,13 +182,10 @@ def sources(inputs: Any) -> Iterator[Source]:
     for are_files, run in groupby(enumerate(_unpacked(inputs), 1), lambda pair: isinstance(pair[1], Source)):
         if are_files and isinstance(inputs, Sized | os.PathLike):  # a generator is never read ahead
             yield from _without_copies([file for _, file in run], copies)
-            continue
-        for number, item in run:
-            if are_files:
-                yield from _without_copies([item], copies)
-            else:
-                name = item.name if isinstance(item, Record) else None
-                yield Source(name or f"record {number}", content=item)
+        elif are_files:
+            yield from (file for _, file in run if not (file.path and copies.is_copy(file.path)))
+        else:
+            yield from (_in_memory(item, number) for number, item in run)
 
 # %% ../nbs/16_sources.ipynb #828d8888
 _NAME_MARGIN = timedelta(days=2)  # a name may be in another zone than the stamps, or give the record's end

@@ -255,11 +255,11 @@ def test_demo(run):
     assert "Change detected" in Path("shm-nb-demo.html").read_text()
 
 
-def test_a_status_file_does_not_hide_a_silent_logger(site, tmp_path, capsys):
-    folder = tmp_path / "logger"
+def test_a_status_file_does_not_hide_a_silent_logger(run):
+    folder = Path("logger")
     save(folder, records(1, datetime(2024, 2, 1), seed=1))
     os.utime(next(folder.iterdir()), (1e9, 1e9))
     (folder / "status.csv").write_text("time,battery\n0,12.6\n0.01,12.5\n0.02,12.7\n0.03,12.4\n")
-    watch = ["watch", str(site / "building.shm"), str(folder), "--history", str(tmp_path / "history.db")]
-    assert main([*watch, "--once", "--settle", "0"]) == 3
-    assert [json.loads(line)["kind"] for line in capsys.readouterr().out.splitlines()] == ["silence"]
+    status, out, _ = run(WATCH.replace("later", "logger"))
+    assert status == 3
+    assert [json.loads(line)["kind"] for line in out.splitlines()] == ["silence"]
