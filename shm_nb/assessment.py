@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Assessment']
 
-# %% ../nbs/13_assessment.ipynb #ec426760
+# %% ../nbs/13_assessment.ipynb #a426f1ce
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -31,32 +31,8 @@ if TYPE_CHECKING:
 
     from shm_nb.views.explorer import Explorer
 
-# %% ../nbs/13_assessment.ipynb #9beb6b05
-def _within(event: Event, rows: list[int]) -> Event | None:
-    "The event in a table of only these `rows`, or `None` if it lies outside them."
-    end = rows[-1] + 1 if event.end_row is None else event.end_row
-    if event.confirmed_row > rows[-1] or max(event.confirmed_row, end - 1) < rows[0]:
-        return None
-    onset, confirmed = (bisect_left(rows, row) for row in (event.onset_row, event.confirmed_row))
-    event = replace(event, onset_row=onset, confirmed_row=confirmed, end_row=bisect_left(rows, end))
-    return event if end <= rows[-1] else replace(event, end=None, end_row=None)
-
-# %% ../nbs/13_assessment.ipynb #c600c997
-class Assessment:
-    """The verdicts on some records. Printed, or as a cell's output, it gives its conclusion in plain words.
-
-    - `table`: a DataFrame with one row per record; `daily` has one per day.
-    - `modes`: a DataFrame with one row per record and mode.
-    - `events`: the lasting changes, each with its `onset`, `confirmed` and `sensor`.
-    - `shaking`: each strong shaking, and the answer of the first record after it.
-    - `failures`: sensors that stayed faulty, long runs of unusable records, a faulty clock, a silent logger.
-    - `gaps`: the stretches of time without a verdict.
-    - `findings`: everything known about each record, in the order of the table.
-    - `summary`: the baseline.
-
-    `tracer` recomputes a finding's trace, and raises `InputError` when its source is gone.
-    """
-
+# %% ../nbs/13_assessment.ipynb #80365ea7
+class _Tables:
     def __init__(
         self,
         findings: Iterable[Finding],
@@ -67,8 +43,7 @@ class Assessment:
         self.findings = in_order(findings)
         self.summaries = tuple(summaries)
         self._tracer = tracer
-        if known is not None:
-            self.all_events = list(known)
+        self._known = None if known is None else list(known)
 
     @property
     def summary(self) -> Summary:
@@ -96,9 +71,16 @@ class Assessment:
         return tables.modes(self.findings, self.summaries)
 
     @cached_property
+    def gaps(self) -> pd.DataFrame:
+        "The stretches of time without a verdict."
+        return tables.gaps(self.findings)
+
+# %% ../nbs/13_assessment.ipynb #aee969a5
+class _Events(_Tables):
+    @cached_property
     def all_events(self) -> list[Event]:
         "The events of every kind, oldest first."
-        return all_events(self.findings, self.summaries)
+        return all_events(self.findings, self.summaries) if self._known is None else self._known
 
     def _of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.all_events if event.kind in kinds]
@@ -118,16 +100,23 @@ class Assessment:
         "What went wrong with the installation itself."
         return self._of_kind("sensor_failure", "no_verdict", "clock", "silence")
 
-    @cached_property
-    def gaps(self) -> pd.DataFrame:
-        "The stretches of time without a verdict."
-        return tables.gaps(self.findings)
+# %% ../nbs/13_assessment.ipynb #2cb7ff27
+def _within(event: Event, rows: list[int]) -> Event | None:
+    "The event in a table of only these `rows`, or `None` if it lies outside them."
+    end = rows[-1] + 1 if event.end_row is None else event.end_row
+    if event.confirmed_row > rows[-1] or max(event.confirmed_row, end - 1) < rows[0]:
+        return None
+    onset, confirmed = (bisect_left(rows, row) for row in (event.onset_row, event.confirmed_row))
+    event = replace(event, onset_row=onset, confirmed_row=confirmed, end_row=bisect_left(rows, end))
+    return event if end <= rows[-1] else replace(event, end=None, end_row=None)
 
+
+class _Questions(_Events):
     def between(
         self,
         since: str | date | None = None,  # the first date or time
         until: str | date | None = None,  # to the end of this date, or to before this time
-    ) -> "Assessment":
+    ) -> Self:
         "The records of a period, with the events that reach into it as they stood at its end."
         dates, rows, inside = DateRange(since, until), [], since is None
         for row, finding in enumerate(self.findings):
@@ -139,7 +128,7 @@ class Assessment:
         to_the_end = rows[-1] == len(self.findings) - 1
         summaries = self.summaries[: None if to_the_end else max(f.baseline for f in findings) + 1]
         known = filter(None, (_within(event, rows) for event in self.all_events))
-        return Assessment(findings, summaries, self._tracer, known)
+        return type(self)(findings, summaries, self._tracer, known)
 
     def diagnose(
         self,
@@ -165,6 +154,22 @@ class Assessment:
     ) -> Evaluation:
         "The `auc`, `false_alarms`, `misses` and `delay` against the truth. Its `plot` is the ROC curve."
         return evaluate(self.findings, self.events, labels)
+
+# %% ../nbs/13_assessment.ipynb #0dd070e2
+class Assessment(_Questions):
+    """The verdicts on some records. Printed, or as a cell's output, it gives its conclusion in plain words.
+
+    - `table`: a DataFrame with one row per record; `daily` has one per day.
+    - `modes`: a DataFrame with one row per record and mode.
+    - `events`: the lasting changes, each with its `onset`, `confirmed` and `sensor`.
+    - `shaking`: each strong shaking, and the answer of the first record after it.
+    - `failures`: sensors that stayed faulty, long runs of unusable records, a faulty clock, a silent logger.
+    - `gaps`: the stretches of time without a verdict.
+    - `findings`: everything known about each record, in the order of the table.
+    - `summary`: the baseline.
+
+    `tracer` recomputes a finding's trace, and raises `InputError` when its source is gone.
+    """
 
     def plot(self) -> "Figure":
         "The control chart, the sensor map, the frequencies, CDI and GHI on one time axis."

@@ -5,108 +5,37 @@
 # %% auto #0
 __all__ = ['Bound', 'Monitor']
 
-# %% ../nbs/12_monitor.ipynb #c91bd3db
+# %% ../nbs/12_monitor.ipynb #2916be7a
 import os
-from collections import Counter
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from torch import nn
 
 from . import storage
 from .assessment import Assessment
-from .batch import Loader, TwoPasses, map_findings, observed, sample_of, unreadable
-from shm_nb.detection import (
-    Baseline,
-    Environment,
-    Settings,
-    fit_baseline,
-    grown,
-    judge,
-    modal_model,
-    recalibrated,
-    trace,
-)
+from .batch import Examiner, Loader, extended, fitted, sample_of
+from .detection import Baseline, Settings, modal_model, recalibrated
 from .findings import Finding, Summary, Trace, detectable, listed
-from .io import Options, read_environment
 from .method import DEFAULT, PAPER, Method
 from .modes import ModalModel
 from .network import device_named
 from .preprocess import DAY, Sample, checked_periods
-from .record import InputError, Record
+from .record import InputError
 from .scenarios import ScenarioSource
-from .sources import DateRange, Source, sources
+from .sources import Source
 from .views.wording import card, summary_html
+
+if TYPE_CHECKING:
+    from torch import nn
 
 Bound = str | date | None
 
-# %% ../nbs/12_monitor.ipynb #a8598feb
-def _examine(
-    baseline: Baseline, load: Loader, device: str | None, environment: Environment | None, source: Source
-) -> Finding | None:
-    try:
-        record = load(source)
-    except InputError as error:
-        return unreadable(source, str(error))
-    return replace(judge(record, baseline, device, environment), **source.origin) if record else None
-
-
-def _environment(log: Any, keywords: Mapping[str, Any], quantities: Sequence[str] = ()) -> Environment | None:
-    "The weather in a `log`, which must have the baseline's `quantities`."
-    if log is None:
-        return None
-    environment = (
-        log
-        if isinstance(log, Environment)
-        else Environment.of(read_environment(log, timezone=keywords.get("timezone")))
-    )
-    environment.names_for(quantities)
-    return environment
-
-
-def _trace(
-    baseline: Baseline,
-    keywords: Mapping[str, Any],
-    device: str | None,
-    environment: Environment | None,
-    held: Mapping[str, Source],
-    finding: Finding,
-) -> Trace:
-    "The traces behind `finding`, from its file or from a record that the caller still holds."
-    source = (
-        Source.of(finding.record, finding.files or [finding.source])
-        if finding.source
-        else held.get(finding.record)
-    )
-    if source is None:
-        raise InputError(
-            f"{finding.record} was not kept: assess files, or a list of records, to explore them"
-        )
-    try:
-        return trace(source.load(**keywords), baseline, device, environment)
-    except OSError as error:
-        raise InputError(f"{finding.record} is gone: {error.strerror}") from None
-
-
-@dataclass(frozen=True)
-class _Saved:
-    "What a saved monitor holds."
-
-    baseline: Baseline
-    read_keywords: dict[str, Any]
-
-# %% ../nbs/12_monitor.ipynb #8d344c08
-class Monitor:
-    "Learns a healthy structure from its records, and says whether later records differ."
-
-    baseline_: Baseline
-    read_keywords_: dict[str, Any]
-
+# %% ../nbs/12_monitor.ipynb #1330191d
+class _Choices:
     def __init__(
         self,
         false_alarm: float = 0.01,  # the share of healthy records that may be called damaged
@@ -120,7 +49,7 @@ class Monitor:
         progress: bool = True,  # show a bar while working
         method: Method = DEFAULT,  # the stages' settings; `Monitor.paper()` sets the published ones
         adjacency: ArrayLike | None = None,  # your own sensor graph (channel, channel), in place of DTW's
-        network: nn.Module | None = None,  # your own forecaster, which runs in the published method
+        network: "nn.Module | None" = None,  # your own forecaster, which runs in the published method
     ) -> None:
         self.false_alarm, self.seed, self.positions, self.periods = false_alarm, seed, positions, periods
         self.max_frequency, self.dtw_threshold = max_frequency, dtw_threshold
@@ -136,6 +65,32 @@ class Monitor:
         "The published method, in our reading of it, with morning, afternoon and evening analysed apart."
         return cls(seed=seed, **{"periods": DAY, "method": PAPER, **settings})
 
+    @property
+    def _method(self) -> Method:
+        return PAPER if self.network is not None and self.method.name == DEFAULT.name else self.method
+
+    def _settings(self) -> Settings:
+        return Settings(
+            self._method,
+            self.false_alarm,
+            self.seed,
+            checked_periods(self.periods),
+            self.positions,
+            self.max_frequency,
+            self.dtw_threshold,
+            self.adjacency,
+            self.network,
+        )
+
+    def __repr__(self) -> str:
+        name = "Monitor.paper" if self._method.name == PAPER.name else "Monitor"
+        return f"{name}(false_alarm={self.false_alarm}, seed={self.seed})"
+
+# %% ../nbs/12_monitor.ipynb #1b00d6b3
+class _Fitting(_Choices):
+    baseline_: Baseline
+    read_keywords_: dict[str, Any]
+
     def fit(
         self,
         healthy: Any,
@@ -147,58 +102,43 @@ class Monitor:
         **read_keywords: Any,  # as for `read`; remembered for later files
     ) -> Self:
         "Learn from `healthy`: a record, path or folder, or any iterable of them, with `read`'s keywords."
-        settings = Settings(
-            self._method,
-            self.false_alarm,
-            self.seed,
-            checked_periods(self.periods),
-            self.positions,
-            self.max_frequency,
-            self.dtw_threshold,
-            self.adjacency,
-            self.network,
-        )
+        settings, load = self._settings(), Loader.between(since, until, read_keywords)
         device_named(self.device)
-        load = Loader(read_keywords, DateRange(since, until, Options(**read_keywords).zone))
-        weather, passes = (
-            _environment(environment, read_keywords),
-            TwoPasses(healthy, load, Sample(self.seed)),
-        )
-        pieces, unread = sample_of(passes.first(), load, passes.sample, self.progress)
-        baseline = fit_baseline(pieces, settings, unread, self.device, self.progress)
-        self.baseline_ = grown(baseline, passes.second(baseline, client, self.progress), weather)
+        weather = load.weather(environment)
+        self.baseline_ = fitted(healthy, load, settings, weather, self.device, client, self.progress)
         self.read_keywords_ = read_keywords
         return self
 
-    def extend(
-        self,
-        healthy: Any,
-        *,
-        since: Bound = None,  # the first day or time to use; by default the earliest
-        until: Bound = None,  # the last day to use, or the time before which to stop
-        environment: Any = None,  # as for `fit`; it may also cover the records that the baseline has
-        client: Any = None,  # of Dask
-        **read_keywords: Any,  # as for `read`; those of the fit are remembered
-    ) -> Self:
-        """Add `healthy` records to the baseline, such as those of a first winter. A history carries on across
-        it."""
-        keywords = self._keywords(read_keywords)
-        if not self.baseline_.detector.grows:
-            raise InputError("the published method cannot add records: fit it again on all of them")
-        load = Loader(keywords, DateRange(since, until, Options(**keywords).zone))
-        weather = _environment(environment, keywords, list(self.summary_.weather))
-        extended = grown(
-            self.baseline_,
-            observed(sources(healthy, **keywords), load, self.baseline_, client, self.progress),
-            weather,
-        )
-        if extended.detector is self.baseline_.detector:
-            left_out = extended.summary.rejected.items() - self.summary_.rejected.items()
-            reasons = listed([f"{name}: {reason}" for name, reason in sorted(left_out)], 3)
-            raise InputError(f"nothing was added ({reasons or 'no record in the date range is new'})")
-        self.baseline_ = extended
-        return self
+    @property
+    def summary_(self) -> Summary:
+        "What the baseline covers: its span of time and of levels, its modes, and what it left out."
+        return self.baseline_.summary
 
+    @property
+    def modes_(self) -> ModalModel:
+        "The baseline's modes: `frequencies`, `damping`, `shapes`, and a `table` with their uncertainties."
+        return modal_model(self.summary_)
+
+    def _require_fit(self) -> None:
+        if not hasattr(self, "baseline_"):
+            raise InputError("this monitor is not fitted yet: call fit() with healthy records")
+
+    def _examiner(
+        self, read_keywords: Mapping[str, Any], since: Bound = None, until: Bound = None, log: Any = None
+    ) -> Examiner:
+        "The baseline with a call's arguments. Files are read as in the fit, but for `read_keywords`."
+        self._require_fit()
+        device_named(self.device)
+        keywords = {**self.read_keywords_, **read_keywords, "expected": self.summary_.channels}
+        load = Loader.between(since, until, keywords)
+        return Examiner(self.baseline_, load, self.device, load.weather(log, list(self.summary_.weather)))
+
+    def _repr_html_(self) -> str:
+        is_fitted = hasattr(self, "baseline_")
+        return summary_html(self.summary_) if is_fitted else card(repr(self), ["Not fitted yet."], {})
+
+# %% ../nbs/12_monitor.ipynb #c4fafdfd
+class _Judging(_Fitting):
     def assess(
         self,
         records: Any,
@@ -210,25 +150,9 @@ class Monitor:
         **read_keywords: Any,  # as for `read`; those of the fit are remembered
     ) -> Assessment:
         "Judge each of the `records`, here or on the Dask `client`. A bad file becomes an `unusable` row."
-        keywords = self._keywords(read_keywords)
-        load = Loader(keywords, DateRange(since, until, Options(**keywords).zone))
-        weather = _environment(environment, keywords, list(self.summary_.weather))
-        # A generator's records are let go, so that memory stays flat; those of a list are the caller's.
-        inputs = (
-            list(sources(records, **keywords))
-            if isinstance(records, Sized | Record | os.PathLike)
-            else sources(records, **keywords)
-        )
-        findings = map_findings(
-            partial(_examine, self.baseline_, load, self.device, weather), inputs, client, self.progress
-        )
-        if not findings:
-            raise InputError("no record was given, or none is in the date range")
-        names = Counter(finding.record for finding in findings)
-        held = {source.name: source for source in inputs if source.path is None and names[source.name] == 1}
-        return Assessment(
-            findings, [self.summary_], partial(_trace, self.baseline_, keywords, self.device, weather, held)
-        )
+        examiner = self._examiner(read_keywords, since, until, environment)
+        findings, tracer = examiner.each(records, client, self.progress)
+        return Assessment(findings, [self.summary_], tracer)
 
     def examine(
         self,
@@ -237,10 +161,8 @@ class Monitor:
         **read_keywords: Any,  # as for `read`; those of the fit are remembered
     ) -> Finding:
         "The finding for one source. Unlike `assess`, this lets an `OSError` through, since it may pass."
-        keywords = self._keywords(read_keywords)
-        weather = _environment(environment, keywords, list(self.summary_.weather))
-        finding = _examine(self.baseline_, Loader(keywords), self.device, weather, source)
-        assert finding is not None
+        finding = self._examiner(read_keywords, log=environment)(source)
+        assert finding is not None  # no dates were given
         return finding
 
     def trace(
@@ -248,7 +170,36 @@ class Monitor:
         finding: Finding,  # one of `result.findings`
     ) -> Trace:
         "The signal, forecast and errors behind a finding, recomputed from its file."
-        return _trace(self.baseline_, self._keywords({}), self.device, None, {}, finding)
+        return self._examiner({}).trace({}, finding)
+
+    def detectable(
+        self,
+        scenarios: ScenarioSource,  # from the engineer's model; or their table, as a file or DataFrame
+        every: str | timedelta | None = None,  # the time between records; by default as in the baseline
+    ) -> pd.DataFrame:
+        "Each scenario's size (1 is as modelled) that would be found 9 times in 10 in a `day` and a `week`."
+        self._require_fit()
+        return detectable(self.summary_, scenarios, every)
+
+# %% ../nbs/12_monitor.ipynb #5407b106
+_REPLACEMENT_PIECES = 24  # enough to see a new sensor by day and by night
+
+
+class _Upkeep(_Fitting):
+    def extend(
+        self,
+        healthy: Any,
+        *,
+        since: Bound = None,  # the first day or time to use; by default the earliest
+        until: Bound = None,  # the last day to use, or the time before which to stop
+        environment: Any = None,  # as for `fit`; it may also cover the records that the baseline has
+        client: Any = None,  # of Dask
+        **read_keywords: Any,  # as for `read`; those of the fit are remembered
+    ) -> Self:
+        "Add `healthy` records to the baseline, such as a first winter's. A history carries on across it."
+        call = self._examiner(read_keywords, since, until, environment)
+        self.baseline_ = extended(self.baseline_, healthy, call.load, call.weather, client, self.progress)
+        return self
 
     def recalibrate(
         self,
@@ -257,10 +208,8 @@ class Monitor:
         **read_keywords: Any,  # as for `read`; those of the fit are remembered
     ) -> Self:
         "Learn replaced sensors from healthy `records` taken with them, and keep the rest of the baseline."
-        keywords = self._keywords(read_keywords)
-        pieces, _ = sample_of(
-            sources(records, **keywords), Loader(keywords), Sample(self.seed, most=24), self.progress
-        )
+        load, sample = self._examiner(read_keywords).load, Sample(self.seed, most=_REPLACEMENT_PIECES)
+        pieces, _ = sample_of(load.sources(records), load, sample, self.progress)
         self.baseline_ = recalibrated(self.baseline_, channel, pieces)
         return self
 
@@ -270,33 +219,35 @@ class Monitor:
         rms: float | None = None,
     ) -> Self:
         "Count a record that passes this `peak` or `rms` as strong shaking."
-        self._keywords({})
+        self._require_fit()
         given = {name: float(value) for name, value in (("peak", peak), ("rms", rms)) if value is not None}
-        if not all(value > 0 for value in given.values()):
-            raise InputError(
-                f"a limit must be above 0, not {listed([f'{value:g}' for value in given.values()])}"
-            )
-        self.baseline_ = replace(
-            self.baseline_, summary=replace(self.summary_, limits=self.summary_.limits | given)
-        )
+        if wrong := [f"{value:g}" for value in given.values() if not value > 0]:
+            raise InputError(f"a limit must be above 0, not {listed(wrong)}")
+        summary = replace(self.summary_, limits=self.summary_.limits | given)
+        self.baseline_ = replace(self.baseline_, summary=summary)
         return self
 
-    def detectable(
-        self,
-        scenarios: ScenarioSource,  # from the engineer's model; or their table, as a file or DataFrame
-        every: str | timedelta | None = None,  # the time between records; by default as in the baseline
-    ) -> pd.DataFrame:
-        "Each scenario's size (1 is as modelled) that would be found 9 times in 10 in a `day` and a `week`."
-        return detectable(self.summary_, scenarios, every)
+# %% ../nbs/12_monitor.ipynb #0741e89e
+@dataclass(frozen=True)
+class _Saved:
+    "What a saved monitor holds."
+
+    baseline: Baseline
+    read_keywords: dict[str, Any]
+
+
+class Monitor(_Judging, _Upkeep):
+    "Learns a healthy structure from its records, and says whether later records differ."
 
     def save(
         self,
         path: str | os.PathLike[str],  # such as "bridge.shm"
     ) -> None:
         "Write everything needed to score into one file, atomically."
+        self._require_fit()
         plain = {
             name: str(value) if name == "timezone" and value else value
-            for name, value in self._keywords({}).items()
+            for name, value in self.read_keywords_.items()
             if name != "expected"
         }
         storage.save(_Saved(self.baseline_, plain), path)
@@ -306,7 +257,7 @@ class Monitor:
         cls,
         path: str | os.PathLike[str],  # a file that `save` wrote, in this or an earlier release
         device: str | None = None,  # by default a CUDA GPU where there is one
-        network: nn.Module | None = None,  # if it was fitted with your own: one of the same build
+        network: "nn.Module | None" = None,  # if it was fitted with your own: one of the same build
     ) -> Self:
         "A saved monitor, which gives the same results as the one that was saved."
         saved = storage.load(path, _Saved, storage.MONITOR_MIGRATIONS)
@@ -322,31 +273,3 @@ class Monitor:
         )
         monitor.baseline_, monitor.read_keywords_ = saved.baseline, saved.read_keywords
         return monitor
-
-    @property
-    def summary_(self) -> Summary:
-        "What the baseline covers: its span of time and of levels, its modes, and what it left out."
-        return self.baseline_.summary
-
-    @property
-    def _method(self) -> Method:
-        return PAPER if self.network is not None and self.method.name == "default" else self.method
-
-    @property
-    def modes_(self) -> ModalModel:
-        "The baseline's modes: `frequencies`, `damping`, `shapes`, and a `table` with their uncertainties."
-        return modal_model(self.summary_)
-
-    def _keywords(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        if not hasattr(self, "baseline_"):
-            raise InputError("this monitor is not fitted yet: call fit() with healthy records")
-        device_named(self.device)
-        return {**self.read_keywords_, **given, "expected": self.summary_.channels}
-
-    def __repr__(self) -> str:
-        name = "Monitor.paper" if self._method.name == "paper" else "Monitor"
-        return f"{name}(false_alarm={self.false_alarm}, seed={self.seed})"
-
-    def _repr_html_(self) -> str:
-        fitted = hasattr(self, "baseline_")
-        return summary_html(self.summary_) if fitted else card(repr(self), ["Not fitted yet."], {})

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from clusters import local_cluster
 
-from shm_nb.batch import map_findings
+from shm_nb.batch.mapping import map_findings
 from shm_nb.findings.finding import Finding
 from shm_nb.sources import sources
 from shm_nb.tables import table

@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['check']
 
-# %% ../../nbs/batch/40_checkup.ipynb #0754091b
+# %% ../../nbs/batch/40_checkup.ipynb #b2eb8ec1
 from statistics import mode
 from typing import Any
 
 from .gathering import Loader, sample_of
 from ..detection import Checkup, checkup
 from ..preprocess import Piece, Sample, in_usual_layout
-from ..sources import sources
 
-# %% ../../nbs/batch/40_checkup.ipynb #277240f9
+# %% ../../nbs/batch/40_checkup.ipynb #cf081677
 _PIECES = 24  # enough to see day and night, and for the modes to a few tenths of a percent
 
 
@@ -24,8 +23,8 @@ def check(
     **read_keywords: Any,  # as for `read`
 ) -> Checkup:
     "Whether the installation that took these `records` is fit to monitor. It needs no baseline."
-    sample = Sample(most=_PIECES)
-    pieces, left_out = sample_of(sources(records, **read_keywords), Loader(read_keywords), sample, progress)
+    sample, load = Sample(most=_PIECES), Loader(read_keywords)
+    pieces, left_out = sample_of(load.sources(records), load, sample, progress)
     pieces = in_usual_layout(pieces, left_out)
     fs, kept = mode(piece.record.fs for piece in pieces), list[Piece]()
     for piece in pieces:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Definition', 'API', 'public', 'described', 'unexplained', 'entries', 'write_reference']
 
-# %% ../../nbs/tooling/15_reference.ipynb #a4ff6981
+# %% ../../nbs/tooling/15_reference.ipynb #5acae8aa
 import ast
 import inspect
 import re
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from textwrap import dedent
+from typing import Any
 
 Definition = ast.FunctionDef | ast.ClassDef
 
@@ -87,7 +88,7 @@ def unexplained(node: Definition, source: str) -> Iterator[str]:
         for method in public(node.body):
             yield from (f"{node.name}.{gap}" for gap in unexplained(method, source))
 
-# %% ../../nbs/tooling/15_reference.ipynb #1288b2a3
+# %% ../../nbs/tooling/15_reference.ipynb #1cc6cd1f
 #: Heading -> module -> its names, or `*` for all that it lists.
 API = {
     "Fitting and assessing": {"": "Monitor Assessment Record read check InputError"},
@@ -118,6 +119,17 @@ API = {
 }
 
 
+def _source(thing: Any) -> str:
+    "The source of a function, or of a class as if the methods of its private bases were its own."
+    source = inspect.getsource(thing)
+    layers = [base for base in getattr(thing, "__mro__", ())[:0:-1] if base.__name__.startswith("_")]
+    if not layers:
+        return source
+    lines, end = source.splitlines(), ast.parse(source).body[0].body[0].end_lineno  # type: ignore[attr-defined]
+    inherited = [line for layer in layers for line in inspect.getsource(layer).splitlines()[1:]]
+    return "\n".join([f"class {thing.__name__}:", *lines[1:end], *inherited, *lines[end:]])
+
+
 def entries(heading: str) -> Iterator[tuple[str, Definition, str]]:
     "The module, the syntax tree and the source of each function and class under a `heading` of the `API`."
     for place, names in API[heading].items():
@@ -125,7 +137,7 @@ def entries(heading: str) -> Iterator[tuple[str, Definition, str]]:
         for name in module.__all__ if names == "*" else names.split():
             thing = inspect.unwrap(getattr(module, name))
             if inspect.isfunction(thing) or inspect.isclass(thing):
-                source = inspect.getsource(thing)
+                source = _source(thing)
                 yield from ((place, node, source) for node in public(ast.parse(source).body))
 
 
