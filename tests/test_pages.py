@@ -103,6 +103,8 @@ def test_the_report_fits_a_phone(phone, tmp_path):
     example = made_up()
     phone.goto(Assessment(example.findings, example.summaries).report(tmp_path / "report.html").as_uri())
     assert phone.evaluate(OVERFLOWS) == []
+    scrolled = phone.eval_on_selector_all(".scrolls", "all => all.map(t => t.scrollWidth - t.clientWidth)")
+    assert len(scrolled) > 4 and not any(scrolled)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def printable(text: str) -> str:
     "The `text` on one line, with nothing that a terminal would act on."
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
-# %% ../../nbs/findings/05_facts.ipynb #ec90a59a
+# %% ../../nbs/findings/05_facts.ipynb #810b588b
 def false_alarms(summary: "Summary") -> str:
     "The false-alarm rate of a `summary`, in a sentence."
     rate = f"{100 * summary.false_alarm:g}% of healthy records are expected to be over the threshold"
@@ -63,7 +63,7 @@ def baseline_facts(summary: "Summary") -> dict[str, str]:
     facts = {
         "In use from": moment(datetime.fromisoformat(since)) if since else "",
         "Reason": summary.settings.get("baseline_reason", ""),
-        "Method": "published, in our reading" if summary.method == "paper" else "default",
+        "Method": summary.traits.title,
         "Fitted on": f"{counted(summary.records)}, {length_of_time(summary.duration)} of signal",
         "Time covered": span,
         "Weather covered": listed(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Status', 'QUANTILES', 'Finding', 'ErrorSummary', 'Summary', 'Trace']
 
-# %% ../../nbs/findings/10_finding.ipynb #e0ab716b
+# %% ../../nbs/findings/10_finding.ipynb #53718cf3
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -15,6 +15,7 @@ import numpy as np
 from .changes import Change, ModalBasis, Pooling, WeatherFit
 from .facts import baseline_facts, tabulated
 from .modes import Mode
+from ..method import TRAITS, Traits
 from ..nodes import Node
 from ..record import Array, Record
 
@@ -74,7 +75,7 @@ class ErrorSummary:
     rate: float  # their own excess per error value: the slope of a healthy CDI
     quantiles: tuple[float, ...]  # at `QUANTILES`
 
-# %% ../../nbs/findings/10_finding.ipynb #96fa1cc6
+# %% ../../nbs/findings/10_finding.ipynb #b68ee9f4
 @dataclass(frozen=True)
 class Summary:
     "What a baseline covers and how it was fitted."
@@ -109,6 +110,11 @@ class Summary:
     other_peaks: tuple[Mode, ...] = ()  # doubtful modes and machines' tones, which are not tracked
     spectrum: bytes = b""  # the mean of its records', from `packed_spectrum`
     nodes: tuple[Node, ...] = ()  # the channels by instrument
+
+    @property
+    def traits(self) -> Traits:
+        "How to read its method's results."
+        return TRAITS[self.method]
 
     def __repr__(self) -> str:
         return tabulated(baseline_facts(self))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Positions', 'dtw_heat_map', 'warping_path', 'sensor_graph']
 
-# %% ../../nbs/plots/10_graphs.ipynb #f6da202e
+# %% ../../nbs/plots/10_graphs.ipynb #3a379f59
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from ..drawing import labels, lanes_height, name_ticks
+from ..drawing import MOST_NAMES, labels, lanes_height, name_points, name_ticks
 from ..record import Array, InputError
 from ..style import BLUE, GREY, ORANGE, axes, style
 
@@ -38,7 +38,10 @@ def dtw_heat_map(
     name_ticks(ax.yaxis, channels)
     return ax
 
-# %% ../../nbs/plots/10_graphs.ipynb #c69a8fc6
+# %% ../../nbs/plots/10_graphs.ipynb #f7405476
+_LONGEST = 3000  # samples: the picture has a pixel for every pair
+
+
 @style()
 def warping_path(
     first: Array,  # the signal along the x axis
@@ -49,8 +52,10 @@ def warping_path(
     "The best alignment of two short signals, over the squared difference of every two samples."
     from shm_nb import dtw  # loads numba, which no other plot needs
 
-    if max(len(first), len(second)) > 3000 or not np.isfinite(np.r_[first, second]).all():
-        raise InputError("A warping path is drawn for up to 3,000 samples without gaps: pass a slice.")
+    if max(len(first), len(second)) > _LONGEST or not np.isfinite(np.r_[first, second]).all():
+        raise InputError(
+            f"A warping path is drawn for up to {_LONGEST:,} samples without gaps: pass a slice."
+        )
     ax = axes(ax, (4.4, 3.6))
     path = dtw.warping_path(first, second)
     distance = np.linalg.norm(first[path[:, 0]] - second[path[:, 1]])
@@ -90,7 +95,7 @@ def _lay_out(ax: Axes, points: Array) -> Array:
     angles = np.linspace(0, 2 * np.pi, len(points), endpoint=False)
     return np.column_stack([np.sin(angles), np.cos(angles)])
 
-# %% ../../nbs/plots/10_graphs.ipynb #fc37f89b
+# %% ../../nbs/plots/10_graphs.ipynb #63f4fbdb
 @style()
 def sensor_graph(
     adjacency: Array,  # (sensor, sensor), not zero where there is an edge
@@ -112,13 +117,8 @@ def sensor_graph(
         LineCollection(list(edges), colors=GREY, linewidths=min(1, 8 / (len(edges) + 1) ** 0.5))
     )
     ax.scatter(nodes[:, 0], nodes[:, 1], s=min(40, 1200 / len(nodes)), color=BLUE, zorder=3)
-    names: dict[tuple[float, float], list[str]] = {}  # the axes of one instrument share a point
-    for node, label in list(zip(nodes, labels(channels, 12), strict=True))[:: -(-len(nodes) // 24)]:
-        names.setdefault(tuple(node), []).append(label)
-    for point, shared in names.items():
-        ax.annotate(
-            "\n".join(shared), point, (0, -6), textcoords="offset points", ha="center", va="top", size=8
-        )
+    every = -(-len(nodes) // MOST_NAMES)
+    name_points(ax, zip(nodes[::every], labels(channels, 12)[::every], strict=True))
     ax.margins(0.05, 0.16)
     ax.set_title(f"{len(nodes)} sensors, {len(pairs)} edges")
     return ax

@@ -48,7 +48,11 @@ def damping_tracks(
     legend_above(ax)
     return ax
 
-# %% ../../nbs/plots/24_modal_changes.ipynb #2f76b1e1
+# %% ../../nbs/plots/24_modal_changes.ipynb #dc15e7d0
+def _now(result: "Assessment", findings: Sequence[Finding] | None) -> Sequence[Finding]:
+    return conclusion(result).stretch.findings if findings is None else findings
+
+
 @style()
 def spectrum_change(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -58,24 +62,16 @@ def spectrum_change(
     "The mean spectrum of the sensors in the baseline and now, at the same level of load."
     ax, summary = axes(ax), result.summary
     ax.set(title="Spectrum", xlabel="frequency (Hz)", ylabel="level (dB)")
-    now = [
-        f.spectrum
-        for f in (conclusion(result).stretch.findings if findings is None else findings)
-        if f.spectrum
-    ]
+    now = [finding.spectrum for finding in _now(result, findings) if finding.spectrum]
     if not (now and summary.spectrum):
         return say(ax, "no spectra were kept")
     (axis, before), (reached, after) = mean_spectrum([summary.spectrum]), mean_spectrum(now)
     ax.plot(axis, before, color=GREY, label="baseline")
     ax.plot(reached, after + np.mean(before[: len(after)] - after), color=BLUE, label="now")
     usual = [mode.frequency for mode in summary.modes]
+    along_the_bottom = ax.get_xaxis_transform()
     ax.plot(
-        usual,
-        [0.03] * len(usual),
-        "|",
-        color=BLACK,
-        transform=ax.get_xaxis_transform(),
-        label="baseline's modes",
+        usual, [0.03] * len(usual), "|", color=BLACK, transform=along_the_bottom, label="baseline's modes"
     )
     ax.set(xscale="log", xlim=(max(axis[0], usual[0] / 1.7), axis[-1]))
     ax.xaxis.set(
@@ -84,7 +80,7 @@ def spectrum_change(
     legend_above(ax)
     return ax
 
-# %% ../../nbs/plots/24_modal_changes.ipynb #45dc2316
+# %% ../../nbs/plots/24_modal_changes.ipynb #21d33614
 @style()
 def shape_change(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -93,9 +89,7 @@ def shape_change(
 ) -> Axes:
     "The mode shape that has changed most, in the baseline and now."
     ax, summary = axes(ax), result.summary
-    change = most_reshaped(
-        modal_changes(conclusion(result).stretch.findings if findings is None else findings, summary)
-    )
+    change = most_reshaped(modal_changes(_now(result, findings), summary))
     if change is None or change.shape is None:
         return say(ax, "no shapes were kept")
     ax.set_title(f"Shape of the mode at {change.mode.frequency:.2f} Hz: MAC {change.mac:.3f}")

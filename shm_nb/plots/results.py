@@ -6,7 +6,7 @@
 __all__ = ['FIRST_YEAR', 'LAST_YEAR', 'MOST_TRACKED', 'places_of', 'marker_size', 'control_chart', 'cdi', 'ghi', 'error_cdfs',
            'sensor_map', 'sensor_scores', 'tracked_rows', 'frequency_tracks', 'ShownOnce', 'overview']
 
-# %% ../../nbs/plots/15_results.ipynb #9e117935
+# %% ../../nbs/plots/15_results.ipynb #39bf02b0
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -33,12 +33,12 @@ from shm_nb.drawing import (
 from ..findings import QUANTILES, by_mode, starts, was_read
 from ..record import Array
 from ..style import BLACK, BLUE, COLORS, GREY, ORANGE, RED, STATUS_COLORS, STATUS_MARKERS, axes, style
-from ..views.wording import current, sensor_scale
+from ..views.wording import current
 
 if TYPE_CHECKING:
     from shm_nb.assessment import Assessment
 
-# %% ../../nbs/plots/15_results.ipynb #9bf49cd4
+# %% ../../nbs/plots/15_results.ipynb #02ceec09
 FIRST_YEAR, LAST_YEAR = 1900, 2200  # a date beyond these is a clock's fault, and may not fit on an axis
 
 
@@ -65,6 +65,7 @@ def _numbers(values: Iterable[float | None]) -> Array:
 
 
 def marker_size(count: int) -> float:
+    "In points: smaller as the `count` of records grows."
     return float(np.clip(45 / max(count, 1) ** 0.5, 1.2, 4.5))
 
 
@@ -81,7 +82,38 @@ def _by_status(result: "Assessment", ax: Axes, places: Array, values: Array) -> 
             bottom = np.full(rows.sum(), 0.04)
             ax.plot(places[rows], bottom, ms=4, label=label, transform=ax.get_xaxis_transform(), **look)
 
-# %% ../../nbs/plots/15_results.ipynb #5d13e6b5
+# %% ../../nbs/plots/15_results.ipynb #560d1230
+def _scale_scores(ax: Axes, values: Array, ceiling: float) -> None:
+    "An axis on which the threshold stays apart from the healthy scores, however high the others are."
+    if np.isfinite(ceiling):
+        ax.set_ylim(bottom=0)
+    elif values.min() > 0 and scale_for(values) == "log":
+        ax.set_yscale("log")
+        log_ticks(ax.yaxis)
+    elif values.min() <= 0 and values.max() > 10 * (typical := np.percentile(abs(values), 25)) > 0:
+        ax.set_yscale("symlog", linthresh=typical)
+
+
+def _mark_events(result: "Assessment", ax: Axes, places: Array) -> None:
+    label: str | None = "lasting change"
+    for event in result.events:
+        span = places[event.onset_row], ax.get_xlim()[1] if event.end_row is None else places[event.end_row]
+        if event.kind == "change":
+            ax.axvspan(*span, color=RED, alpha=0.1, lw=0, label=label)
+            ax.axvline(places[event.confirmed_row], color=RED, ls=":", lw=1)
+            label = None
+        else:
+            ax.axvspan(*span, color=STATUS_COLORS["unfamiliar"], alpha=0.1, lw=0)
+
+
+def _mark_baselines(result: "Assessment", ax: Axes, places: Array) -> None:
+    numbers, firsts = np.unique([finding.baseline for finding in result.findings], return_index=True)
+    look: dict[str, Any] = {"rotation": 90, "ha": "left", "va": "top", "size": 8}
+    for place in places[firsts[numbers > 0]]:
+        ax.axvline(place, color=BLACK, lw=0.8)
+        ax.text(place, 0.98, "new baseline", transform=ax.get_xaxis_transform(), **look)
+
+# %% ../../nbs/plots/15_results.ipynb #37b32d61
 @style()
 def control_chart(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -93,41 +125,32 @@ def control_chart(
     scores = _numbers(finding.score for finding in result.findings)
     limits = _numbers(finding.threshold for finding in result.findings)
     _by_status(result, ax, places, scores)
-    published = result.summary.method == "paper"
-    ax.set(title="Score", ylabel="GHI (%)" if published else "score (no unit)")
+    ax.set(title="Score", ylabel=result.summary.traits.score)
     if (known := np.isfinite(limits)).any():
         across = np.r_[ax.get_xlim()[0], places[known], ax.get_xlim()[1]]
         steps = np.pad(limits[known], 1, "edge")
         ax.step(across, steps, where="mid", color=BLACK, lw=0.8, ls="--", label="threshold")
     values = np.ma.masked_invalid(np.r_[scores, limits]).compressed()
-    if not len(values):
+    if len(values):
+        _scale_scores(ax, values, result.summary.traits.ceiling)
+    else:
         say(ax, "no record has a score")
-    elif published:
-        ax.set_ylim(bottom=0)
-    elif values.min() > 0 and scale_for(values) == "log":
-        ax.set_yscale("log")
-        log_ticks(ax.yaxis)
-    elif values.min() <= 0 and values.max() > 10 * (typical := np.percentile(abs(values), 25)) > 0:
-        ax.set_yscale("symlog", linthresh=typical)
-    looks = {"change": (RED, "lasting change"), "unfamiliar": (STATUS_COLORS["unfamiliar"], None)}
-    for event in result.events:
-        end = ax.get_xlim()[1] if event.end_row is None else places[event.end_row]
-        color, label = looks[event.kind]
-        looks[event.kind] = color, None
-        ax.axvspan(places[event.onset_row], end, color=color, alpha=0.1, lw=0, label=label)
-        if event.kind == "change":
-            ax.axvline(places[event.confirmed_row], color=color, ls=":", lw=1)
-    for baseline in {finding.baseline for finding in result.findings} - {0}:
-        first = next(
-            place for place, f in zip(places, result.findings, strict=True) if f.baseline == baseline
-        )
-        ax.axvline(first, color=BLACK, lw=0.8)
-        look: dict[str, Any] = {"rotation": 90, "ha": "left", "va": "top", "size": 8}
-        ax.text(first, 0.98, "new baseline", transform=ax.get_xaxis_transform(), **look)
+    _mark_events(result, ax, places)
+    _mark_baselines(result, ax, places)
     legend_above(ax)
     return ax
 
-# %% ../../nbs/plots/15_results.ipynb #10a4d9ef
+# %% ../../nbs/plots/15_results.ipynb #43baa9c1
+def _cdi_steps(result: "Assessment", places: Array) -> pd.DataFrame:
+    "Each scored record's step of the CDI, and the step that the baseline's rate would give."
+    rows = [
+        (place, f.baseline, f.period, f.excess, f.count * result.summaries[f.baseline].errors[f.period].rate)
+        for place, f in zip(places, result.findings, strict=True)
+        if f.count
+    ]
+    return pd.DataFrame(rows, columns=["place", "baseline", "period", "excess", "healthy"])
+
+
 @style()
 def cdi(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -136,36 +159,16 @@ def cdi(
 ) -> Axes:
     "The CDI over time beside the baseline's own slope."
     ax = axes(ax)
-    places = places_of(result, ax)
+    steps = _cdi_steps(result, places_of(result, ax))
     ax.set(title="CDI", ylabel="summed excess error")
-    steps = pd.DataFrame(
-        [
-            (
-                place,
-                f.baseline,
-                f.period,
-                f.excess,
-                f.count * result.summaries[f.baseline].errors[f.period].rate,
-            )
-            for place, f in zip(places, result.findings, strict=True)
-            if f.count
-        ],
-        columns=["place", "baseline", "period", "excess", "healthy"],
-    )
     if steps.empty:
         return say(ax, "no errors were scored")
     names = steps["period"].replace("", "all day") if by_period else pd.Series("measured", steps.index)
     for number, (name, line) in enumerate(steps.groupby(names, sort=False)):
         color, label = COLORS[number % len(COLORS)], short(str(name))
         for run, (_, part) in enumerate(line.groupby("baseline")):  # a new baseline starts from zero
-            marker = "osD^v"[number % 5] if len(line) < 30 else ""
-            ax.plot(
-                part["place"],
-                part["excess"].cumsum(),
-                color=color,
-                marker=marker,
-                label=None if run else label,
-            )
+            marker, named = "osD^v"[number % 5] if len(line) < 30 else "", None if run else label
+            ax.plot(part["place"], part["excess"].cumsum(), color=color, marker=marker, label=named)
             shade = color if by_period else GREY
             ax.plot(part["place"], part["healthy"].cumsum(), "--" if len(part) > 1 else "_", color=shade)
     ax.plot([], [], color=GREY, ls="--", label="baseline's slope")
@@ -221,7 +224,7 @@ def error_cdfs(
     ax.legend(lines, labels, fontsize=8, loc="best", handlelength=1.2)
     return ax
 
-# %% ../../nbs/plots/15_results.ipynb #b63fdbdc
+# %% ../../nbs/plots/15_results.ipynb #82ca1c0d
 _SCORES = LinearSegmentedColormap.from_list("scores", ["#E3EEF6", BLUE, "#06213A"])
 
 
@@ -253,7 +256,8 @@ def sensor_map(
     top = max(10, means.filled(0).max())
     mesh = ax.pcolormesh(edges, lanes, means.clip(1, None), norm=PowerNorm(0.75, 1, top), cmap=_SCORES)
     ticks = [1, *(tick for tick in MaxNLocator(4).tick_values(0, top) if 1 < tick <= top)]
-    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.01, 0, 0.015, 1)), label=sensor_scale(result.summary))
+    scale = result.summary.traits.sensor_scale
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.01, 0, 0.015, 1)), label=scale)
     bar.set_ticks(ticks, labels=["≤1", *(f"{tick:g}" for tick in ticks[1:])])
     faulty = np.full(means.shape, np.nan)
     for column, finding in zip(columns, result.findings, strict=True):
@@ -266,7 +270,7 @@ def sensor_map(
     legend_above(ax)
     return ax
 
-# %% ../../nbs/plots/15_results.ipynb #91c1e600
+# %% ../../nbs/plots/15_results.ipynb #e894f5c1
 @style()
 def sensor_scores(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -277,7 +281,7 @@ def sensor_scores(
     "The sensors' scores in one row of the table."
     finding, names = result.findings[row], result.channels
     ax = axes(ax, (max(7, 1.1 * lanes_height(len(names))), 2.4))
-    ax.set(title="Sensor scores", ylabel=sensor_scale(result.summaries[finding.baseline]))
+    ax.set(title="Sensor scores", ylabel=result.summaries[finding.baseline].traits.sensor_scale)
     if not finding.sensor_scores:
         return say(ax, "no sensor has a score")
     colors = [BLUE if name == (highlight or finding.sensor) else GREY for name in names]
@@ -286,7 +290,7 @@ def sensor_scores(
     name_ticks(ax.xaxis, names)
     return ax
 
-# %% ../../nbs/plots/15_results.ipynb #be823a96
+# %% ../../nbs/plots/15_results.ipynb #39a5100e
 MOST_TRACKED = 4000  # records in a plot: more would overprint
 
 
@@ -312,17 +316,14 @@ def frequency_tracks(
     centres = np.array([mode.frequency for mode in modes])
     shifts = by_mode([result.findings[row] for row in rows], "frequencies", len(modes)) / centres - 1
     ranges = np.array([(mode.low, mode.high) for mode in modes]) / centres[:, None] - 1
-    widest = np.nanquantile(
-        abs(shifts), 0.999, method="lower"
-    )  # a rare false match stands at its lane's edge
+    # A rare false match must not widen every lane: it stands at the edge of its own.
+    widest = np.nanquantile(abs(shifts), 0.999, method="lower")
     half = np.ceil(100 * max(widest, abs(ranges).max()) + 0.1) / 100
     for lane, (low, high) in enumerate(ranges / (2 * half)):
         label = None if lane else "baseline's range"
         ax.axhspan(lane + low, lane + high, color=GREY, alpha=0.3, lw=0, label=label)
-    heights, across = (
-        np.arange(len(modes)) + np.nan_to_num(shifts / (2 * half)).clip(-0.5, 0.5),
-        places[rows, None].repeat(len(modes), axis=1),
-    )
+    heights = np.arange(len(modes)) + np.nan_to_num(shifts / (2 * half)).clip(-0.5, 0.5)
+    across = places[rows, None].repeat(len(modes), axis=1)
     outside = (shifts < ranges[:, 0]) | (shifts > ranges[:, 1])
     size = 0.7 * marker_size(len(rows))
     lost = np.isnan(shifts)

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['amplitudes']
 
-# %% ../../nbs/plots/25_shaking.ipynb #9a4bb632
+# %% ../../nbs/plots/25_shaking.ipynb #44b96950
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..drawing import labels, legend_above, say
+from ..drawing import labels, legend_above, log_ticks, say
 from .results import marker_size, places_of
 from ..style import BLACK, BLUE, COLORS, GREY, RED, axes, style
 
 if TYPE_CHECKING:
     from shm_nb.assessment import Assessment
 
-# %% ../../nbs/plots/25_shaking.ipynb #2f7567f5
+# %% ../../nbs/plots/25_shaking.ipynb #1d108ac7
 @style()
 def amplitudes(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -34,9 +34,8 @@ def amplitudes(
     if not np.isfinite(values).any():
         return say(ax, "no amplitude was measured")
     named = len(channels) <= len(COLORS)
-    for column, label in enumerate(
-        labels(channels) if named else ["each channel"] + ["_"] * len(channels[1:])
-    ):
+    keys = labels(channels) if named else ["each channel"] + ["_"] * len(channels[1:])
+    for column, label in enumerate(keys):
         color = COLORS[column] if named else BLUE
         ax.plot(places, values[:, column], ".", ms=1.4 * marker_size(len(places)), color=color, label=label)
     if ends := [end for both in getattr(summary, field).values() for end in both if end > 0]:
@@ -48,6 +47,6 @@ def amplitudes(
             places[event.onset_row], color=RED, ls=":", lw=1, label=None if number else "strong shaking"
         )
     ax.set_yscale("log")
-    ax.yaxis.set_major_formatter("{x:g}")
+    log_ticks(ax.yaxis)
     legend_above(ax)
     return ax

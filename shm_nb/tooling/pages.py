@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['READING_ORDER', 'Opening', 'show_exports', 'offline_outputs']
 
-# %% ../../nbs/tooling/10_pages.ipynb #647f2ac7
+# %% ../../nbs/tooling/10_pages.ipynb #eaf8b136
 import ast
 import re
+from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
 from typing import Any
 
 from .reference import described, public
 
-# %% ../../nbs/tooling/10_pages.ipynb #ed789b72
+# %% ../../nbs/tooling/10_pages.ipynb #5fd376d0
 READING_ORDER = {
     "tutorials": ["start", "own_data", "seasons", "shaking", "z24", "paper", "raw_error", "research"],
     "guide": [
         "results",
         "baseline",
-        "seasons",
+        "modes",
         "diagnosis",
         "formats",
         "command",
@@ -49,10 +50,18 @@ class Opening:
             cells[1].id = "opening"
 
 
+def _with_layers_opened(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    "A private class without a docstring is a layer of a public one, and stands for its methods."
+    for node in body:
+        is_layer = isinstance(node, ast.ClassDef) and node.name[0] == "_" and not ast.get_docstring(node)
+        yield from getattr(node, "body", ()) if is_layer else [node]
+
+
 def show_exports(cell: Any) -> None:
     "Turn an exported `cell` into its signatures and docstrings, over its folded source."
     if cell.cell_type == "code" and "export" in cell.directives_:
-        docs = [described(node, cell.source) for node in public(ast.parse(cell.source).body)]
+        body = ast.parse(cell.source).body
+        docs = [described(node, cell.source) for node in public([*_with_layers_opened(body)])]
         label = "Source" if docs else "Imports and helpers"
         source = re.sub(r"^#\|.*\n", "", cell.source, flags=re.M)
         folded = f"<details><summary>{label}</summary>\n\n````python\n{source}\n````\n\n</details>"

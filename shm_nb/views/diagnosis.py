@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..findings import NothingToFit, counted, detectable, interval, length_of_time
 from .blocks import Block, Subject, Table
 
-# %% ../../nbs/views/14_diagnosis.ipynb #e3a9a93e
+# %% ../../nbs/views/14_diagnosis.ipynb #a1c2d643
 _LIKELIEST = 5  # scenarios shown
 _WORTH_NAMING = 0.005  # a smaller probability would read as 0%
 _HOPELESS = 20  # times the modelled size: far beyond where a change still grows in proportion
@@ -19,6 +19,10 @@ _HOPELESS = 20  # times the modelled size: far beyond where a change still grows
 
 def _size(size: float) -> str:
     return f"{size:.2g}" if size < _HOPELESS else f"over {_HOPELESS}"
+
+
+def _chance(probability: float) -> str:
+    return f"{probability:.0%}" if probability < 0.99 else "over 99%"
 
 
 def diagnosis(subject: Subject) -> Iterator[Block]:
@@ -32,7 +36,7 @@ def diagnosis(subject: Subject) -> Iterator[Block]:
         return
     yield table.note[0]
     rows = [
-        [row.scenario, f"{row.probability:.0%}", _size(row["size"]), f"{_size(row.low)} to {_size(row.high)}"]
+        [row.scenario, _chance(row.probability), _size(row["size"]), f"{_size(row.low)} to {_size(row.high)}"]
         for _, row in table[table.fits & (table.probability >= _WORTH_NAMING)].head(_LIKELIEST).iterrows()
     ]
     note = (

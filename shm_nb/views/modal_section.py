@@ -14,7 +14,7 @@ from ..findings import Mode, ModeNow, modal_changes, most_reshaped
 from .blocks import Block, Subject, Table, number, picture
 from .sections import over_time
 
-# %% ../../nbs/views/14_modal_section.ipynb #ee076437
+# %% ../../nbs/views/14_modal_section.ipynb #e9d8b847
 def _within(value: float | None, error: float | None, form: str) -> str:
     "A value with its 95% interval."
     reach = "" if error is None else f" ± {1.96 * error:{form.lstrip('+z')}}"
@@ -36,7 +36,7 @@ def _row(index: int, change: ModeNow) -> list[str]:
     return [
         str(index),
         _within(mode.frequency, mode.frequency_error, ".3f"),
-        f"{mode.low:.2f} to {mode.high:.2f}",
+        f"{mode.low:.3f} to {mode.high:.3f}",
         number(change.frequency, ".3f"),
         _within(change.frequency and change.shift, change.error, "+z.1%"),
         f"{number(mode.damping, '.1%')} → {number(change.damping, '.1%')}",
@@ -48,7 +48,7 @@ def _row(index: int, change: ModeNow) -> list[str]:
 def _other(peak: Mode) -> str:
     return f"{peak.frequency:.2f} Hz ({peak.note})"
 
-# %% ../../nbs/views/14_modal_section.ipynb #b461f24c
+# %% ../../nbs/views/14_modal_section.ipynb #71c49666
 def modes(subject: Subject) -> Iterator[Block]:
     "The modal table, the spectrum and a shape before and after, and the tracks."
     result, now, summary = subject.result, subject.stretch.findings, subject.result.summary
@@ -61,7 +61,7 @@ def modes(subject: Subject) -> Iterator[Block]:
     )
     if summary.other_peaks:
         note += f" Peaks that are not followed: {', '.join(map(_other, summary.other_peaks))}."
-    headings = ["Mode", "Baseline (Hz)", "Its range", "Now (Hz)", "Change", "Damping", "MAC", ""]
+    headings = ["Mode", "Baseline (Hz)", "Its range", "Now (Hz)", "Change", "Damping", "MAC", "Remark"]
     yield Table(headings, [_row(*each) for each in enumerate(changes, 1)], note)
     if summary.spectrum and any(finding.spectrum for finding in now):
         caption = "The sensors' mean spectrum. A peak further left is a mode that has softened."

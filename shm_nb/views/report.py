@@ -37,13 +37,14 @@ SECTIONS: dict[str, Callable[[Subject], Iterable[Block]]] = {
     "What this report can and cannot say": sections.caveats,
 }
 
-# %% ../../nbs/views/15_report.ipynb #9194ae67
+# %% ../../nbs/views/15_report.ipynb #890e783e
 _CSS = """
 @page { margin: 16mm 15mm;
   @bottom-right { content: counter(page) " / " counter(pages); font: 8pt sans-serif } }
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: white;
   max-width: 52em; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
 header, .note, figcaption, dt, footer { color: #555 }
+header b { font-size: 1.25em; color: #222 }
 .finding { border-left: 7px solid; background: #f5f5f5; padding: 0.7em 1.2em; margin: 0.6em 0 1em;
   print-color-adjust: exact }
 .finding p { margin: 0.4em 0 }
@@ -61,12 +62,18 @@ dl { display: grid; grid-template-columns: 11em minmax(0, 1fr); gap: 0.15em 1em;
 dd { margin: 0 }
 .comment { white-space: pre-line }
 .signature { margin: 3em 0 1em; padding-top: 0.2em; border-top: 1px solid #555; max-width: 24em }
-@media screen and (max-width: 560px) { dl { display: block } dd { margin-bottom: 0.4em } }
+@media screen and (max-width: 560px) { dl { display: block } dd { margin-bottom: 0.4em }
+  /* A row becomes a paragraph, with each value after its heading. */
+  table, tbody { display: block } thead, td:empty { display: none }
+  tr { display: flex; flex-wrap: wrap; padding: 0.3em 0; border-bottom: 1px solid #e3e3e3 }
+  td, td.short, td.long { border: 0; padding: 0 1em 0 0; min-width: 0; white-space: normal }
+  td:first-child { font-weight: bold }
+  td::before { content: attr(data-heading) ": "; color: #555; font-weight: normal } }
 @media print { td { overflow-wrap: anywhere } td.long { min-width: 0 }
   body { font-size: 10pt; margin: 0; padding: 0; max-width: none } }
 """
 
-# %% ../../nbs/views/15_report.ipynb #e6bfcb04
+# %% ../../nbs/views/15_report.ipynb #0523f578
 _BLOCKS = """
 {%- macro shown(block) %}
 {% if block is string %}<p>{{ block }}</p>
@@ -82,7 +89,8 @@ _BLOCKS = """
 <thead><tr>{% for heading in block.headings %}<th>{{ heading }}</th>{% endfor %}</tr></thead>
 {% for row in block.rows %}
 <tr>{% for cell in row %}
-<td class="{{ 'short' if cell | length < 25 else 'long' }}">{{ cell }}</td>{% endfor %}</tr>
+<td class="{{ 'short' if cell | length < 25 else 'long' }}"
+ data-heading="{{ block.headings[loop.index0] }}">{{ cell }}</td>{% endfor %}</tr>
 {% endfor %}
 </table></div>
 {% if block.note %}<p class="note">{{ block.note }}</p>{% endif %}
@@ -94,12 +102,12 @@ _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="generator" content="shm-nb {{ version }}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{{ title }}: {{ words.title }}</title><style>{{ css | safe }}</style></head><body>
-<header>{{ title }}<br>Issued on {{ issued }}{{ " by " ~ author if author }}</header>
+<header><b>{{ title }}</b><br>Issued on {{ issued }}{{ " by " ~ author if author }}</header>
 <section class="finding" style="border-color: {{ color }}"><h1>{{ words.title }}</h1>
 {% for sentence in words.sentences %}<p>{{ sentence }}</p>{% endfor %}
 </section>
-{% if comment %}<h3>Comment</h3><p class="comment">{{ comment }}</p>{% endif %}
 {{ shown(scope) }}
+{% if comment %}<h2>Comment</h2><p class="comment">{{ comment }}</p>{% endif %}
 {% for heading, blocks in sections.items() if blocks %}
 <h2>{{ heading }}</h2>
 {% for block in blocks %}{{ shown(block) }}{% endfor %}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['events', 'over_time', 'evidence', 'sensors', 'coverage', 'alarms', 'baselines', 'weather', 'caveats']
 
-# %% ../../nbs/views/13_sections.ipynb #c4db65af
+# %% ../../nbs/views/13_sections.ipynb #7770565b
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from .. import plots
 from ..drawing import labels, lanes_height, letters
 from ..findings import Event, baseline_facts, counted, length_of_time, moment
 from .blocks import Block, Picture, Subject, Table, latest, number, picture
-from .wording import checked, current, position, sensor_scale
+from .wording import checked, current, position
 
 if TYPE_CHECKING:
     from shm_nb.assessment import Assessment
@@ -74,7 +74,7 @@ def evidence(subject: Subject) -> Iterator[Block]:
                 plot, result, caption, lanes_height(len(result.channels)) * (plot is plots.sensor_map)
             )
 
-# %% ../../nbs/views/13_sections.ipynb #bf39dd25
+# %% ../../nbs/views/13_sections.ipynb #a10c7c6e
 def _sensor_rows(subject: Subject) -> Iterator[list[str]]:
     result, now, seen = subject.result, subject.stretch.findings, checked(subject.result)
     troubled = [finding for finding in seen if finding.faults]
@@ -98,7 +98,7 @@ def sensors(subject: Subject) -> Iterator[Block]:
         yield picture(lambda ax: plots.node_map(nodes, sensor, ax=ax), caption, 2.2)
     note = (
         f"The state is that of the latest record checked, and the score the median of "
-        f"{subject.stretch.words} ({sensor_scale(subject.result.summary)})."
+        f"{subject.stretch.words} ({subject.result.summary.traits.sensor_scale})."
     )
     yield Table(["Sensor", "Position", "State", "Score now", "Faults"], list(_sensor_rows(subject)), note)
 
