@@ -14,7 +14,7 @@ from shm_nb.structures import Crack, UniformLoss
 def test_z24_has_its_known_modes(z24):
     modes = identify(z24[2][:6], max_frequency=16)
     np.testing.assert_allclose(modes.frequencies, [3.9, 5.0, 9.8, 10.3, 12.7], rtol=0.02)
-    tracked = track_modes([z24[2][8].data], 100, modes.frequencies, modes.shapes)
+    tracked = track_modes(z24[2][8].data, 100, modes.frequencies, modes.shapes)
     np.testing.assert_allclose([each.frequency for each in tracked], modes.frequencies, rtol=0.02)
 
 
@@ -23,6 +23,13 @@ def test_palisaden_has_three_sway_modes_and_its_machines_are_none(palisaden):
     np.testing.assert_allclose(modes.frequencies[modes.frequencies < 3], [1.88, 2.42, 2.68], rtol=0.01)
     assert not np.any(abs(modes.frequencies - 20) < 1)
     assert np.any(abs(modes.table.query("quality == 'harmonic'")["frequency"] - 20) < 1)
+
+
+def test_palisadens_overlapping_modes_are_doubtful(palisaden):
+    table = identify(Record(palisaden[360_000:480_000], 100)).table
+    crowded = table[table["frequency"].between(6.9, 7.7)]
+    assert len(crowded) > 1 and set(crowded["quality"]) == {"doubtful"}
+    assert set(table[table["frequency"].between(5.8, 6)]["quality"]) == {"clear"}
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_EXCESS', 'PURE_TONE', 'STEADY_TONE', 'LIGHT_DAMPING', 'ENOUGH_DECAYS', 'NARROW', 'RIDGE', 'FEWEST_ROWS',
-           'ROUGH_UNKNOWNS', 'ROUGH_ROWS', 'Candidate', 'candidates']
+           'FITTED_ROWS', 'ROUGH_UNKNOWNS', 'ROUGH_ROWS', 'Candidate', 'candidates']
 
-# %% ../../nbs/modes/22_candidates.ipynb #ca57c82c
+# %% ../../nbs/modes/22_candidates.ipynb #674c9ee7
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,6 +41,7 @@ ENOUGH_DECAYS = 10  # a mode's amplitude must fade and return this often before 
 NARROW = 1.5  # the instrument's bandwidth over the mode's: wider is biased, and narrower is noisier
 RIDGE = 5e-5  # a floor of noise, 43 dB down, for sensors that repeat each other exactly
 FEWEST_ROWS = 5  # for each unknown: with fewer, noise makes lightly damped poles
+FITTED_ROWS = 30_000  # give a shape to a MAC of 0.999; frequency and damping are refined on all the rows
 ROUGH_UNKNOWNS, ROUGH_ROWS = 32, 2000  # of the autoregression that gives the rows their weights
 
 # %% ../../nbs/modes/22_candidates.ipynb #15508879
@@ -84,22 +85,24 @@ def _errors(model: Autoregression, gram: Array, rows: int, poles: Poles) -> tupl
     least = np.maximum(-np.log(abs(values)), 1 / rows) / rows
     return (spread * poles.drives / abs(values)) ** 2 / least, spread * turns
 
-# %% ../../nbs/modes/22_candidates.ipynb #3889d6fa
+# %% ../../nbs/modes/22_candidates.ipynb #fd9077ec
 @njit(cache=True, nogil=True, fastmath=True)
 def _sums(q: Array, weight: Array, poles: Array, memories: Array) -> Array:
     "Over the rows of q (time, pole): the sums behind a correction, its variance, and the fluctuation."
-    sums, instrument = np.zeros((5, len(poles)), np.complex128), np.zeros(len(poles), np.complex128)
-    for t in range(len(q) - 1):
-        for k in range(len(poles)):
-            instrument[k] = memories[k] * instrument[k] + q[t, k] * (weight[t] > 0)
-            pull = weight[t] ** 2 * instrument[k].conjugate()
-            push = pull * (q[t + 1, k] - poles[k] * q[t, k])
-            power = (q[t, k].real ** 2 + q[t, k].imag ** 2) * (weight[t] > 0)
-            sums[0, k] += push
-            sums[1, k] += pull * q[t, k]
-            sums[2, k] += push.real**2 + push.imag**2
-            sums[3, k] += np.sqrt(power)
-            sums[4, k] += power
+    sums = np.zeros((5, len(poles)), np.complex128)
+    for k in range(len(poles)):
+        instrument, pushes, pulls, scatter, size, power = 0j, 0j, 0j, 0.0, 0.0, 0.0
+        for t in range(len(q) - 1):
+            now = q[t, k] if weight[t] > 0 else np.complex64(0)
+            instrument = memories[k] * instrument + now
+            pull = weight[t] ** 2 * instrument.conjugate()
+            push, square = pull * (q[t + 1, k] - poles[k] * now), now.real**2 + now.imag**2
+            pushes += push
+            pulls += pull * now
+            scatter += push.real**2 + push.imag**2
+            size += np.sqrt(square)
+            power += square
+        sums[:, k] = np.array([pushes, pulls, scatter, size, power])
     return sums
 
 
@@ -147,14 +150,16 @@ def _weights(signals: Sequence[Array], lags: int) -> list[Array]:
     rough = least_squares(gram_matrix(sample, plain, max(3, ROUGH_UNKNOWNS // width), RIDGE)[0], width)
     return [row_weights(signal, rough.errors(signal), lags) for signal in signals]
 
-# %% ../../nbs/modes/22_candidates.ipynb #0e1f9730
+# %% ../../nbs/modes/22_candidates.ipynb #f32fc701
 def candidates(band: Band, lags: Sequence[int]) -> list[Candidate] | None:
     "The candidates of the band's autoregressions with these `lags`, fewest first. `None` if it is too short."
     width, most = len(band.directions), lags[-1]
     if sum(unbroken(signal, most).sum() for signal in band.signals) < FEWEST_ROWS * most * width:
         return None
     weights = _weights(band.signals, most)
-    (gram, rows), fits = gram_matrix(band.signals, weights, most, RIDGE), []
+    total = sum(map(np.count_nonzero, weights))
+    step = -(-total // FITTED_ROWS)
+    (gram, rows), fits = gram_matrix(band.signals[::step], weights[::step], most, RIDGE), []
     for count in lags:
         fits.append(_fitted(band, gram[-(count + 1) * width :, -(count + 1) * width :], rows))
         if not len(fits[0][0].values):
@@ -171,7 +176,7 @@ def candidates(band: Band, lags: Sequence[int]) -> list[Candidate] | None:
         "damping": damping_of(values),
         "error": abs(errors / values / np.log(values)),
         "fluctuation": fluctuation.real,
-        "cycles": cycles * rows,
+        "cycles": cycles * total,
     }
     every = [Candidate(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
     return [each for each in every if abs(each.damping) < MOST_DAMPING]

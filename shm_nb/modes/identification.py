@@ -4,10 +4,12 @@
 
 # %% auto #0
 __all__ = ['Quality', 'UNKNOWNS', 'LOWEST_ORDER', 'MOST_ROWS', 'FEWEST_CYCLES', 'SLOWEST', 'SAME_SHAPE', 'SAME_FREQUENCY',
-           'STABLE', 'MOST_CLEAR_EXCESS', 'LEAST_CLEAR_SHARE', 'LEAST_COLLINEARITY', 'TONE', 'SHARP', 'Estimate',
-           'ModalModel', 'alike', 'mean_shape', 'live_sensors', 'at_all_sensors', 'identify']
+           'STABLE', 'MOST_CLEAR_EXCESS', 'LEAST_CLEAR_SHARE', 'LEAST_COLLINEARITY', 'TONE', 'SHARP', 'MOST_SHARP',
+           'HALF_ALIKE', 'CROWD', 'LOOSE_SHAPE', 'Estimate', 'ModalModel', 'near', 'alike', 'mean_shape',
+           'live_sensors', 'at_all_sensors', 'identify']
 
-# %% ../../nbs/modes/25_identification.ipynb #e55b2e09
+# %% ../../nbs/modes/25_identification.ipynb #24b56c0e
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
@@ -20,7 +22,7 @@ from .bands import STRETCH, Band, bands, toneless
 from .candidates import Candidate, candidates
 from .poles import mac, most_usual
 from ..nodes import Node
-from ..preprocess import small_matrices
+from ..preprocess import in_threads, small_matrices
 from ..record import Array, InputError, Record
 
 Quality = Literal["clear", "doubtful", "harmonic"]
@@ -33,7 +35,7 @@ SLOWEST = 0.1  # Hz, likewise: the longest bridges and the tallest towers
 SAME_SHAPE, SAME_FREQUENCY = 0.8, 0.01  # the MAC, and the relative distance, of one mode at two orders
 STABLE = 0.5  # a mode shows in more than this share of the orders
 
-# %% ../../nbs/modes/25_identification.ipynb #557713f5
+# %% ../../nbs/modes/25_identification.ipynb #5d2172b0
 @dataclass(frozen=True, eq=False)
 class Estimate:
     "One mode or tone. An error is one standard deviation."
@@ -92,7 +94,7 @@ class ModalModel:
 
     def holds(self, pole: Candidate) -> bool:
         "Whether a `pole` has the frequency of one of the estimates."
-        return any(abs(pole.frequency / e.frequency - 1) < SAME_FREQUENCY for e in self.estimates)
+        return any(near(pole, each, SAME_FREQUENCY) for each in self.estimates)
 
     def __repr__(self) -> str:
         return self.table.to_string(index=False, float_format="{:.4g}".format)
@@ -100,11 +102,15 @@ class ModalModel:
     def _repr_html_(self) -> str:
         return self.table.to_html(index=False, float_format="{:.4g}".format, na_rep="", border=0)
 
-# %% ../../nbs/modes/25_identification.ipynb #18e9c309
+# %% ../../nbs/modes/25_identification.ipynb #06302e1a
+def near(first: Candidate | Estimate, second: Candidate | Estimate, reach: float) -> bool:
+    "Whether two poles have frequencies within the share `reach` of each other."
+    return abs(math.log(first.frequency / second.frequency)) < reach
+
+
 def alike(first: Candidate | Estimate, second: Candidate | Estimate, reach: float) -> bool:
-    "Whether two poles have one shape, and frequencies within the share `reach` of each other."
-    near = abs(np.log(first.frequency / second.frequency)) < reach
-    return bool(near and (first.shape @ second.shape) ** 2 > SAME_SHAPE)
+    "Whether two poles are `near` within `reach`, and have one shape."
+    return near(first, second, reach) and bool((first.shape @ second.shape) ** 2 > SAME_SHAPE)
 
 
 def _clusters(found: Sequence[Candidate]) -> list[list[Candidate]]:
@@ -113,10 +119,10 @@ def _clusters(found: Sequence[Candidate]) -> list[list[Candidate]]:
     while left:
         seed = left[0]
         reach = max(SAME_FREQUENCY, seed.damping / 2, 3 * seed.error)
-        near = sorted(
+        like = sorted(
             (c for c in left if alike(seed, c, reach)), key=lambda c: -abs(c.frequency - seed.frequency)
         )
-        clusters.append(list({each.order: each for each in [*near, seed]}.values()))
+        clusters.append(list({each.order: each for each in [*like, seed]}.values()))
         left = [each for each in left if each not in clusters[-1]]
     return [members for members in clusters if len(members) > max(1, STABLE * len(orders))]
 
@@ -126,20 +132,17 @@ def mean_shape(shapes: Array) -> Array:
     shape = np.linalg.svd(shapes, full_matrices=False)[2][0]
     return np.asarray(shape * np.sign(shape[abs(shape).argmax()]))
 
-# %% ../../nbs/modes/25_identification.ipynb #250b70d4
+# %% ../../nbs/modes/25_identification.ipynb #e6992201
 MOST_CLEAR_EXCESS = 12  # a simulated mode's excess variance stays under half of this (tuned on Z24)
 LEAST_CLEAR_SHARE = 0.5  # of the power at its frequency (tuned on Z24)
 LEAST_COLLINEARITY = 0.7  # the phases of a lightly damped mode are all 0° or 180°
 TONE = "a steady tone"
-SHARP = 4  # times less damping than the other modes, and under 0.6%: likelier a machine whose speed wanders
+SHARP, MOST_SHARP = 4, 0.006  # times less damping than the other modes, and under this: a wandering machine
+HALF_ALIKE = 0.5  # the MAC at which a pole beside a tone is the tone's
+CROWD, LOOSE_SHAPE = 2, 0.12  # overlapping peaks, and a shape's error, that blur a mode (tuned on Palisaden)
 
 
-def _doubts(usual: dict[str, float]) -> str:
-    reasons = {
-        "poorly determined": usual["excess"] > MOST_CLEAR_EXCESS,
-        "weak": usual["share"] < LEAST_CLEAR_SHARE,
-        "complex shape": usual["collinearity"] < LEAST_COLLINEARITY,
-    }
+def _joined(reasons: dict[str, bool]) -> str:
     return ", ".join(reason for reason, holds in reasons.items() if holds)
 
 
@@ -148,7 +151,14 @@ def _estimate(members: Sequence[Candidate]) -> Estimate:
     values = np.array([[getattr(each, name) for name in names] for each in members])
     usual, scatter = (dict(zip(names, f(values, axis=0).tolist(), strict=True)) for f in (np.median, np.std))
     shapes = np.array([each.shape for each in members])
-    shape, note = mean_shape(shapes), _doubts(usual)
+    shape = mean_shape(shapes)
+    note = _joined(
+        {
+            "poorly determined": usual["excess"] > MOST_CLEAR_EXCESS,
+            "weak": usual["share"] < LEAST_CLEAR_SHARE,
+            "complex shape": usual["collinearity"] < LEAST_COLLINEARITY,
+        }
+    )
     harmonic = np.mean([each.harmonic for each in members]) > 0.5
     return Estimate(
         frequency=usual["frequency"],
@@ -167,21 +177,30 @@ def _tone(frequency: float, shape: Array, rate: float) -> Estimate:
     real = mean_shape(np.array([shape.real, shape.imag]))
     return Estimate(frequency, rate / STRETCH, 0.0, np.nan, real, np.nan, "harmonic", TONE)
 
-# %% ../../nbs/modes/25_identification.ipynb #27734ecc
+# %% ../../nbs/modes/25_identification.ipynb #880c58d2
+def _overlap(first: Estimate, second: Estimate) -> float:
+    "The distance in log frequency within which two peaks overlap."
+    return max(SAME_FREQUENCY, first.damping + second.damping)
+
+
 def _compared(estimates: Sequence[Estimate]) -> list[Estimate]:
-    "The estimates, with a doubt on each clear one that is unlike the other modes, or like a tone."
+    "The estimates, with a doubt on each clear one that is unlike the other modes, crowded, or like a tone."
     damping = np.array([each.damping for each in estimates if each.quality == "clear"])
     tones = [each for each in estimates if each.quality == "harmonic"]
+    peaks = [each for each in estimates if each.quality != "harmonic"]
 
     def compared(each: Estimate) -> Estimate:
-        beside = [tone for tone in tones if abs(tone.frequency / each.frequency - 1) < SAME_FREQUENCY]
+        beside = [tone for tone in tones if near(tone, each, SAME_FREQUENCY)]
+        crowd = sum(near(other, each, _overlap(other, each)) for other in peaks if other is not each)
         sharp = each.damping < np.median(damping) / 2
-        reasons = {
-            "very broad": each.damping > most_usual(damping),
-            "as sharp as a tone": each.damping < min(0.006, np.median(damping) / SHARP),
-            "at a tone": any(sharp or (tone.shape @ each.shape) ** 2 > 0.5 for tone in beside),
-        }
-        note = ", ".join(reason for reason, holds in reasons.items() if holds)
+        note = _joined(
+            {
+                "very broad": each.damping > most_usual(damping),
+                "as sharp as a tone": each.damping < min(MOST_SHARP, np.median(damping) / SHARP),
+                "at a tone": any(sharp or (tone.shape @ each.shape) ** 2 > HALF_ALIKE for tone in beside),
+                "blurred by its neighbours": crowd >= CROWD and each.shape_error > LOOSE_SHAPE,
+            }
+        )
         return replace(each, quality="doubtful", note=note) if note else each
 
     return [compared(each) if each.quality == "clear" else each for each in estimates]
@@ -193,9 +212,9 @@ def _distinct(estimates: Sequence[Estimate]) -> tuple[Estimate, ...]:
     for new in sorted(estimates, key=lambda each: (each.quality == "doubtful", each.frequency_error)):
         rivals = [old for old in kept if (old.quality == "harmonic") == (new.quality == "harmonic")]
         if new.quality == "harmonic":  # a machine's speed wanders, and its shape with its load
-            twins = [abs(new.frequency / old.frequency - 1) < SAME_FREQUENCY for old in rivals]
+            twins = [near(new, old, SAME_FREQUENCY) for old in rivals]
         else:
-            twins = [alike(new, old, max(SAME_FREQUENCY, new.damping + old.damping)) for old in rivals]
+            twins = [alike(new, old, _overlap(new, old)) for old in rivals]
         if not any(twins):
             kept.append(new)
     return tuple(sorted(kept, key=lambda each: each.frequency))
@@ -232,7 +251,7 @@ def _checked(given: object) -> list[Record]:
         raise InputError("the records differ in their channels, units or sampling rate")
     return records
 
-# %% ../../nbs/modes/25_identification.ipynb #e5d0dba4
+# %% ../../nbs/modes/25_identification.ipynb #7073dc1e
 @small_matrices()
 def identify(
     record: Record | Sequence[Record],  # or several of the same sensors, rate and weather
@@ -248,7 +267,7 @@ def identify(
     cycle = max(FEWEST_CYCLES / sum(map(len, arrays)), FEWEST_CYCLES / 2 / max(map(len, arrays)))
     lowest, highest = max(SLOWEST, cycle * fs), max_frequency or fs
     each_band = bands(arrays, fs, lowest, highest, MOST_ROWS) if live.any() else []
-    every = [found for band in each_band if (found := _in_band(band, orders))]
+    every = list(filter(None, in_threads(lambda band: _in_band(band, orders), each_band)))
     if not every:
         raise InputError("the record has too few consecutive samples of a moving sensor to show a mode")
     estimates = [each for found, _ in every for each in found if each.frequency <= highest]

@@ -6,10 +6,11 @@
 __all__ = ['ANGLES', 'MOST_DECAY', 'MOST_DAMPING', 'LEAST_DAMPING', 'USUAL_DAMPING', 'CLEAR_SHARE', 'polynomial', 'response',
            'damping_of', 'most_usual', 'mac', 'real_scale', 'Poles', 'poles_of']
 
-# %% ../../nbs/modes/12_poles.ipynb #335c2026
+# %% ../../nbs/modes/12_poles.ipynb #95335510
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigvals
 
 from .autoregression import Autoregression
 from ..record import Array
@@ -55,7 +56,7 @@ def real_scale(shapes: Array) -> Array:
     "What to divide each complex shape by, to give it unit length and make it as nearly real as it can be."
     return np.asarray(np.linalg.norm(shapes, axis=1) * np.exp(0.5j * np.angle((shapes**2).sum(axis=1) + 0j)))
 
-# %% ../../nbs/modes/12_poles.ipynb #dd26ca83
+# %% ../../nbs/modes/12_poles.ipynb #dc87ec11
 @dataclass(frozen=True, eq=False)
 class Poles:
     "The lightly damped poles of an autoregression, lowest first."
@@ -71,20 +72,37 @@ class Poles:
         return Poles(*(column[kept] for column in vars(self).values()))
 
 
+def _oscillating(model: Autoregression) -> Array:
+    "The eigenvalues of the companion matrix that could be a structure's or a machine's, lowest first."
+    size, width = model.filters.shape
+    companion = np.eye(size, k=width, dtype=np.float32)
+    companion[-width:] = model.filters.T
+    values = eigvals(companion).astype(complex)
+    angles = np.angle(values)
+    values = values[(ANGLES[0] < angles) & (angles < ANGLES[1]) & (abs(values) > np.exp(-MOST_DECAY))]
+    values = values[damping_of(values) < MOST_DAMPING]
+    return np.asarray(values[np.argsort(np.angle(values))])
+
+
+def _eigenvectors(model: Autoregression, values: Array) -> tuple[Array, Array]:
+    "The shape and the filter of each pole. At a pole, the inverse of A(z) is all but one outer product."
+    size, width = model.filters.shape
+    inverses, each = np.linalg.inv(polynomial(model, values)), np.arange(len(values))
+    shapes = inverses[each, :, abs(inverses).sum(axis=1).argmax(axis=1)]
+    shapes /= real_scale(shapes)[:, None]
+    newest = (shapes.conj()[:, None] @ inverses)[:, 0]  # the filter's weights of the last row
+    powers = values[:, None, None] ** np.arange(1 - size // width, 1)[:, None]
+    terms = (newest @ model.filters.T).reshape(len(values), size // width, width)
+    filters = (powers * terms).cumsum(axis=1) / powers
+    gains = (filters * powers * shapes[:, None]).sum(axis=(1, 2))  # on the pole's own motion
+    return shapes, filters.reshape(len(values), size) / gains[:, None]
+
+# %% ../../nbs/modes/12_poles.ipynb #a1105225
 def poles_of(model: Autoregression) -> Poles:
     "The poles of `model` that could be a structure's or a machine's."
-    size, width = model.filters.shape
-    companion = np.eye(size, k=width)
-    companion[-width:] = model.filters.T
-    values, right = np.linalg.eig(companion)
-    values, angles = values.astype(complex), np.angle(values)
-    kept = np.flatnonzero((ANGLES[0] < angles) & (angles < ANGLES[1]) & (abs(values) > np.exp(-MOST_DECAY)))
-    kept = kept[damping_of(values[kept]) < MOST_DAMPING]
-    kept = kept[np.argsort(angles[kept])]
-    shapes, left = right[-width:, kept].T, np.linalg.solve(right.T, np.eye(size)[:, kept]).T
-    scale = real_scale(shapes)[:, None]
-    shapes, filters = shapes / scale, left * scale
+    values, width = _oscillating(model), model.filters.shape[1]
+    shapes, filters = _eigenvectors(model, values)
     drives = np.linalg.norm(np.linalg.solve(model.whitener, filters[:, -width:].T), axis=0)
-    own, whole = (drives / (1 - abs(values[kept]))) ** 2, response(model, angles[kept])
+    own, whole = (drives / (1 - abs(values))) ** 2, response(model, np.angle(values))
     powers = [(abs(part) ** 2).sum(axis=(1, 2)) for part in (whole, shapes.conj()[:, None] @ whole)]
-    return Poles(values[kept], shapes, filters, drives, own / powers[0], own / powers[1])
+    return Poles(values, shapes, filters, drives, own / powers[0], own / powers[1])

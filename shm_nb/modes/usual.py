@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SECONDS', 'CHOICE', 'usual_modes']
 
-# %% ../../nbs/modes/35_usual.ipynb #ed776d58
+# %% ../../nbs/modes/35_usual.ipynb #49be18e5
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,16 +13,17 @@ import pandas as pd
 
 from .identification import ModalModel, identify
 from .tracking import track_modes
+from ..preprocess import in_threads
 from ..record import InputError, Record
 
 SECONDS = 1200  # of signal, which give a frequency to 0.1% and a damping to 10%
 CHOICE = 3  # the records that are kept are chosen among so many times more
 
-# %% ../../nbs/modes/35_usual.ipynb #a51ae1d0
+# %% ../../nbs/modes/35_usual.ipynb #6943ba8b
 def _shift(record: Record, rough: ModalModel) -> float:
     "The median change of the logs of the record's frequencies. NaN if it shows no mode."
     pairs = zip(
-        track_modes([record.data], record.fs, rough.frequencies, rough.shapes), rough.clear, strict=True
+        track_modes(record.data, record.fs, rough.frequencies, rough.shapes), rough.clear, strict=True
     )
     shifts = [np.log(found.frequency / usual.frequency) for found, usual in pairs if found]
     return float(np.median(shifts)) if shifts else np.nan
@@ -35,7 +36,7 @@ def _typical(records: Sequence[Record], count: int, max_frequency: float | None)
     sample = [
         records[index] for index in np.unique(np.linspace(0, len(records) - 1, CHOICE * count, dtype=int))
     ]
-    shifts = pd.Series([_shift(record, rough) for record in sample])
+    shifts = pd.Series(in_threads(lambda record: _shift(record, rough), sample))
     return [
         sample[index]
         for index in abs(shifts - shifts.dropna().median()).sort_values(kind="stable").index[:count]

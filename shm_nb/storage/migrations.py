@@ -29,7 +29,7 @@ def summary_of_version_1(text: str) -> Summary:
     summary = Document().typed(json.loads(text), Summary)
     return replace(summary, nodes=nodes_of(summary.channels, summary.positions))
 
-# %% ../../nbs/storage/20_migrations.ipynb #cd536e3a
+# %% ../../nbs/storage/20_migrations.ipynb #95be5550
 Tree = dict[str, Any]
 
 
@@ -68,7 +68,7 @@ def _measured_again(summary: Summary, signals: Sequence[Any], conditioner: Any) 
     from shm_nb.detection import measured, tracked
 
     seen = [
-        tracked([each.samples / conditioner.scale], conditioner.rate * each.frequency_ratio, summary.modes)
+        tracked(each.samples / conditioner.scale, conditioner.rate * each.frequency_ratio, summary.modes)
         for each in signals
     ]
     modes = [
