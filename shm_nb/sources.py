@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['Source', 'fingerprint', 'records_in', 'sources', 'DateRange', 'files_in', 'natural_key']
 
-# %% ../nbs/20_sources.ipynb #1c7099e5
+# %% ../nbs/20_sources.ipynb #2ce0bf28
 import glob
 import hashlib
 import inspect
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -38,14 +39,14 @@ from .record import InputError, Keyword, Record, as_datetime
 
 _all_ = ["files_in", "natural_key"]
 
-# %% ../nbs/20_sources.ipynb #ba788978
+# %% ../nbs/20_sources.ipynb #a082486e
 @dataclass(frozen=True)
 class Source:
     "One record that has not been read yet: a file, the files of several nodes, or something in memory."
 
     name: str
     path: Path | None = None  # the first, if there are several
-    content: Any = field(default=None, repr=False, compare=False)  # a Record, an array or a DataFrame
+    content: Any = field(default=None, repr=False, compare=False)  # a Record or its Future, or a table
     parts: tuple["Source", ...] = ()  # one for each file, if there are several
 
     @classmethod
@@ -74,6 +75,8 @@ class Source:
 
     def load(self, **keywords: Any) -> Record:
         "The record, read with the `keywords` of `read`. `InputError` is final; an `OSError` may pass."
+        if isinstance(self.content, Future):
+            return cast(Record, self.content.result())
         if not isinstance(self.content, Record):
             return replace(read(self.files or self.content, **keywords), name=self.name)
         record, options = self.content, Options(**keywords)

@@ -139,6 +139,46 @@ def test_at2(path, sizes):
     assert_array_equal(record.data[:, 0], WAVE[:598])
 
 
+SAVED = {
+    "trailing spaces": lambda text: text.replace("\n", "  \n").encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+    "carriage returns": lambda text: text.replace("\n", "\r").encode(),
+    "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "a mark and no end": lambda text: text.rstrip().encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("kind", ["SACXY", "SLIST", "TSPAIR", "V2", "AT2", "UFF", "K-NET"])
+def test_fixed_columns_however_they_were_saved(tmp_path, path, kind, saved):
+    values = WAVE[:598]  # so that the last line is short
+    if kind == "K-NET":
+        test_the_three_files_of_a_knet_station(tmp_path)
+        values, path = WAVE / 4000, next(tmp_path.glob("*.EW"))
+    elif kind == "AT2":
+        test_at2(path, "NPTS=   598, DT=   .0050 SEC")
+    elif kind == "UFF":
+        uff(path, 1, values)
+    elif kind == "V2":
+        path.write_text(v2(1, values := WAVE))
+    else:
+        obspy.Trace(values.astype("f4"), {"delta": 0.005, "starttime": START}).write(str(path), kind)
+    clean = read(path)
+    path.write_bytes(SAVED[saved](path.read_text()))
+    record = read(path)
+    assert_allclose(record.data[:, 0], values)
+    assert (repr(record), record.channels, record.units) == (repr(clean), clean.channels, clean.units)
+
+
+@pytest.mark.parametrize(("written", "unit"), [("", ""), ("Counts", ""), ("m/s²", "m/s2")])
+def test_the_unit_of_an_slist(path, written, unit):
+    path.write_text(
+        f"TIMESERIES XX_DECK__HNZ_, 3 samples, 50 sps, 2024-03-05T08:00:00, SLIST, FLOAT, {written}\n1 2 4\n",
+        "utf-8",
+    )
+    assert read(path).units == (unit,)
+
+
 @pytest.mark.parametrize("dtype", ["i2", "i4", "f4"])
 def test_wav(path, dtype):
     wavfile.write(path, 400, DATA.astype(dtype))

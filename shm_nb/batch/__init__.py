@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Examiner', 'Loader', 'check', 'extended', 'fitted', 'sample_of']
 
-# %% ../../nbs/batch/00___init__.ipynb #357d069c
+# %% ../../nbs/batch/00___init__.ipynb #96d4d4c9
 from .checkup import check
 from .examining import Examiner
-from .gathering import Loader, extended, fitted, sample_of
+from .gathering import extended, fitted, sample_of
+from .loading import Loader
 
 _all_ = ["Examiner", "Loader", "check", "extended", "fitted", "sample_of"]

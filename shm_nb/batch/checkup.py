@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['check']
 
-# %% ../../nbs/batch/40_checkup.ipynb #b2eb8ec1
+# %% ../../nbs/batch/40_checkup.ipynb #2f88e583
 from statistics import mode
 from typing import Any
 
-from .gathering import Loader, sample_of
+from .gathering import sample_of
+from .loading import Loader
 from ..detection import Checkup, checkup
 from ..preprocess import Piece, Sample, in_usual_layout
 

@@ -5,21 +5,21 @@
 # %% auto #0
 __all__ = ['Examiner']
 
-# %% ../../nbs/batch/30_examining.ipynb #3e5e2352
+# %% ../../nbs/batch/30_examining.ipynb #3e1a5bda
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from .gathering import Loader, is_held
+from .loading import Loader, is_held
 from .mapping import map_findings, unreadable
 from ..detection import Baseline, Environment, judge, trace
 from ..findings import Finding, Trace
 from ..record import InputError
 from ..sources import Source
 
-# %% ../../nbs/batch/30_examining.ipynb #ab6a4000
+# %% ../../nbs/batch/30_examining.ipynb #5089903e
 @dataclass(frozen=True)
 class Examiner:
     "Judges sources against one baseline."
@@ -44,7 +44,7 @@ class Examiner:
     ) -> tuple[list[Finding], Callable[[Finding], Trace]]:
         "The findings for the `records`, and the function that gives the trace of one."
         kept = list(self.load.sources(records)) if is_held(records) else []
-        findings = map_findings(self, kept or self.load.sources(records), client, progress)
+        findings = map_findings(self, kept or self.load.sources(records), client, progress, self.load.ahead)
         if not findings:
             raise InputError("no record was given, or none is in the date range")
         names = Counter(finding.record for finding in findings)

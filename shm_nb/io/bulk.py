@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Form', 'parse_lines']
 
-# %% ../../nbs/io/45_bulk.ipynb #01a1e3b6
+# %% ../../nbs/io/45_bulk.ipynb #b6c82014
 import os
 import re
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ from ..record import Array, check_size
 _PIECE = 2**20  # bytes, which stay in the cache
 _FEW_LINES = 12  # the row reader does these as fast as another try
 _PARTS = 4  # into which a rejected piece is cut
+_MOST_THREADS = 16  # more would only wait for the memory
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 _MISSING = ["", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "OVER"]
 _MISSING += ["inf", "-inf", "Inf", "-Inf", "INF", "-INF", "-", "--"]
@@ -54,12 +55,16 @@ def _clock(cells: Any) -> Array:
     seconds, nanoseconds = np.divmod(np.from_dlpack(iso.cast(pa.timestamp("ns")).cast(pa.int64())), 10**9)
     return np.asarray(int(found["hour"]) * HOUR + seconds + nanoseconds / 1e9)
 
-# %% ../../nbs/io/45_bulk.ipynb #17b849d4
+# %% ../../nbs/io/45_bulk.ipynb #1abd4bdc
+def _without(text: Array, spare: Array) -> Array:
+    return text[~spare] if spare.any() else text
+
+
 def _single_spaced(text: Array) -> Array:
     "Aligned columns with one space between them and none around them."
-    following = np.append(text[1:], _NEWLINE)
-    text = text[(text != _SPACE) | ((following != _SPACE) & (following != _NEWLINE) & (following != _RETURN))]
-    return np.asarray(text[(text != _SPACE) | (np.insert(text[:-1], 0, _NEWLINE) != _NEWLINE)])
+    spaces = text == _SPACE
+    text = _without(text, spaces & np.insert((spaces | (text == _NEWLINE))[:-1], 0, True))
+    return _without(text, (text == _SPACE) & np.append(((text == _NEWLINE) | (text == _RETURN))[1:], True))
 
 
 def _numbers(batch: Any) -> Array:
@@ -105,7 +110,7 @@ class Form:
         }
         return _numbers(batch.select([name for name in used if used[name] == "sensor"])), others
 
-# %% ../../nbs/io/45_bulk.ipynb #aa86bdc2
+# %% ../../nbs/io/45_bulk.ipynb #afdcf41a
 def _fill(text: Array, rows: range, form: Form, sensors: Array, others: dict[int, Array]) -> dict[int, bytes]:
     "Put the plain lines of `text` in these `rows` of the `sensors` and the `others`, and return the rest."
     try:
@@ -140,7 +145,7 @@ def parse_lines(data: bytes, begin: int, end: int, form: Form) -> tuple[list[Arr
     check_size(firsts[-1], max(form.kinds.count("sensor"), 1))
     sensors = np.empty((firsts[-1], form.kinds.count("sensor")))
     others = {i: np.empty(firsts[-1]) for i, kind in enumerate(form.kinds) if kind != "sensor"}
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         parts = pool.map(
             lambda text, a, b: _fill(text, range(a, b), form, sensors, others), pieces, firsts, firsts[1:]
         )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_record_file', 'natural_key', 'files_in', 'glimpse', 'is_no_record', 'family_of', 'only_records', 'record_files']
 
-# %% ../../nbs/io/78_folders.ipynb #1d6adc31
+# %% ../../nbs/io/78_folders.ipynb #389255f4
 import os
 import re
 from collections.abc import Iterator
@@ -18,13 +18,14 @@ from .archives import unpacked
 from .channels import Channel, grid_of, kind_of_channel
 from .columns import names_an_axis
 from .dataframes import sheet_rows
-from .delimited import load_text, text_rows
+from .delimited import text_rows
 from .formats import PACKED, file_channels, format_of, refusing
 from .joining import bunched
 from .loggers import channels_in_text
 from .logs import header_and_body, log_columns, log_times
 from .options import Options
 from .rows import cell_kind
+from .text import load_text
 from ..record import InputError
 
 # %% ../../nbs/io/78_folders.ipynb #25fd24c3

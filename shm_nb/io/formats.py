@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reader', 'PACKED', 'format_of', 'refusing', 'file_channels']
 
-# %% ../../nbs/io/75_formats.ipynb #ec9750b6
+# %% ../../nbs/io/75_formats.ipynb #00ee78d0
 import errno
 import re
 import zipfile
@@ -22,6 +22,7 @@ from .options import Options
 from .seismic import mseed_channels, obspy_channels, wav_channels
 from .strong_motion import at2_channels, v2_channels
 from .tdms import tdms_channels
+from .text import plain_text
 from .uff import uff_channels
 from ..record import InputError
 
@@ -98,12 +99,21 @@ _NOT_READ = {
 }
 _MARKS = {name: mark for name, (mark, _) in _FORMATS.items()} | PACKED | _NOT_READ
 
-# %% ../../nbs/io/75_formats.ipynb #6996da88
+# %% ../../nbs/io/75_formats.ipynb #eb2ce21a
+_BEGINNING = 1200  # bytes, which hold every mark even as UTF-16
+
+
+def _marked(begins: bytes) -> str:
+    return next((name for name, mark in _MARKS.items() if re.match(mark, begins, re.S)), "text")
+
+
 def format_of(path: Path) -> str:
     "The name of the format that a file begins like; `text` if there is none."
     with path.open("rb") as file:
-        begins = file.read(520)
-    name = next((name for name, mark in _MARKS.items() if re.match(mark, begins, re.S)), "text")
+        name = _marked(file.read(_BEGINNING))
+    with suppress(InputError):  # reading will say so
+        if name == "text":
+            return _marked(plain_text(path, Options(), _BEGINNING).encode())
     with suppress(zipfile.BadZipFile):  # unpacking will say so
         if name == "zip":
             with zipfile.ZipFile(path) as archive:

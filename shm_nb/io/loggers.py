@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['toa5_columns', 'channels_in_text', 'text_channels']
 
-# %% ../../nbs/io/55_loggers.ipynb #c392264e
+# %% ../../nbs/io/55_loggers.ipynb #9ca860c1
 import re
 from dataclasses import replace
 from datetime import datetime
@@ -17,10 +17,11 @@ import numpy as np
 
 from .channels import Channel, Clock
 from .columns import Column, table_channels
-from .delimited import Text, delimited_channels, load_text, split, text_columns
+from .delimited import delimited_channels, split, text_columns
 from .joining import end_to_end, sample_times, simultaneous, span_of
 from .options import Options
 from .stamps import parse_stamps
+from .text import Text, load_text
 from .timing import round_rate
 from .units import factor, kind_of
 from ..record import InputError

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['log_times', 'log_columns', 'read_environment', 'header_and_body', 'read_table']
 
-# %% ../../nbs/io/77_logs.ipynb #0d19e9bf
+# %% ../../nbs/io/77_logs.ipynb #6dc01554
 import os
 import re
 from collections import Counter
@@ -22,12 +22,13 @@ from .channels import blank_markers, find_name, numbered
 from .columns import EPOCH_SECONDS, SERIAL_DAYS, SPREADSHEET, Column, calendar_days, role_of
 from .companions import is_flag
 from .dataframes import frame_columns, parquet_frame, sheet_columns, sheet_rows
-from .delimited import load_text, text_columns, text_rows
+from .delimited import text_columns, text_rows
 from .formats import PACKED, format_of, refusing
 from .loggers import toa5_columns
 from .options import Options, listed
 from .rows import Row, cell_kind, cell_number, decimal_mark, find_layout, is_comment, is_units
 from .stamps import DAY, HOUR, Times, hint_in_name, parse_stamps, with_stated_order
+from .text import load_text
 from .units import bare, split_label
 from ..record import Array, InputError, Keyword
 

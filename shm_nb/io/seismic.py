@@ -5,20 +5,26 @@
 # %% auto #0
 __all__ = ['mseed_channels', 'obspy_channels', 'wav_channels']
 
-# %% ../../nbs/io/72_seismic.ipynb #36efaaae
+# %% ../../nbs/io/72_seismic.ipynb #9395817b
 import warnings
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+
+from anyascii import anyascii
 
 from .channels import Channel, Clock
 from .joining import bunched, end_to_end
 from .options import Options, library
+from .text import plain_text
 from .timing import round_rate
 from ..record import Array, InputError, check_size
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_AS_TEXT = ("SACXY", "KNET", "SLIST", "TSPAIR")  # by ObsPy's names
+_SAC_HEADER, _SAC_WIDTH = 30, 24  # lines, and the characters in one of words
 _JAPAN = timezone(timedelta(hours=9))
 _KNET_DIRECTIONS = {"EW": "E-W", "NS": "N-S", "UD": "U-D"}
 
@@ -55,7 +61,7 @@ def mseed_channels(path: Path, options: Options) -> list[Channel]:
     ]
     return _whole(runs, options)
 
-# %% ../../nbs/io/72_seismic.ipynb #7a3de41d
+# %% ../../nbs/io/72_seismic.ipynb #160563da
 def _trace_run(trace: Any) -> Channel:
     stats = trace.stats
     if "sac" in stats and (stats.sac.get("iftype", 1) != 1 or not stats.sac.get("leven", 1)):
@@ -67,14 +73,24 @@ def _trace_run(trace: Any) -> Channel:
         return Channel(name, trace.data * stats.calib * 100, "gal", clock)
     if "kinemetrics_evt" in stats:
         return replace(run, values=trace.data * stats.calib, unit="m/s2")
-    unit = stats.get("ascii", {}).get("unit", "")
-    return run if unit.casefold() == "counts" else replace(run, unit=unit)
+    unit = stats.get("ascii", {}).get("unit", "")  # where there is none, ObsPy gives the word before it
+    return run if unit.casefold() in ("counts", "float", "integer") else replace(run, unit=unit)
+
+
+def _content(obspy_format: str, path: Path, options: Options) -> bytes:
+    if obspy_format not in _AS_TEXT:
+        return path.read_bytes()
+    lines = anyascii(plain_text(path, options)).splitlines()  # ObsPy takes m/s2, but not m/s²
+    if obspy_format == "SACXY":  # ObsPy needs the header's words padded, and no short last line of samples
+        lines = [*(line.ljust(_SAC_WIDTH) for line in lines[:_SAC_HEADER]), " ".join(lines[_SAC_HEADER:])]
+    return "\n".join([*lines, ""]).encode()
 
 
 def obspy_channels(obspy_format: str, path: Path, options: Options) -> list[Channel]:
     "The channels in a file of the format that ObsPy knows by that name."
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of headers that are not used
-        stream = library("obspy", "obspy", "seismic").read(file, obspy_format, check_compression=False)
+    data, obspy = _content(obspy_format, path, options), library("obspy", "obspy", "seismic")
+    with warnings.catch_warnings(action="ignore"):  # of headers that are not used
+        stream = obspy.read(BytesIO(data), obspy_format, check_compression=False)
     traces = [t for t in stream if t.stats.sampling_rate > 0 and len(t.data) and t.data.dtype.kind in "fiu"]
     return _whole([_trace_run(trace) for trace in traces], options)
 

@@ -6,9 +6,8 @@
 __all__ = ['DAY', 'HOUR', 'Times', 'split_stamp', 'start_in_name', 'hint_in_name', 'has_time_of_day', 'undated',
            'with_stated_order', 'midnights', 'stamped', 'parse_stamps', 'placed', 'after', 'between', 'continuous']
 
-# %% ../../nbs/io/20_stamps.ipynb #689d1619
+# %% ../../nbs/io/20_stamps.ipynb #6a12f16f
 import re
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -177,23 +176,24 @@ def undated(path: str) -> str:
         path = re.sub(rf"(?:{pattern.pattern})(?:[hmsZ](?![a-z]))?", "", path, flags=pattern.flags)
     return path
 
-# %% ../../nbs/io/20_stamps.ipynb #3fbe06a0
+# %% ../../nbs/io/20_stamps.ipynb #0a0aa987
 _TWO_READINGS = re.compile(r"(?<![\d./-])(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)\d{2,4}")
 _ZONES = {"CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
 _UNDATED = datetime(1900, 1, 1)
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | int | None:
+    "A zone, or its seconds east of Greenwich. An unknown one leaves local time, which is right."
+    return _ZONES[name] * HOUR if name in _ZONES else UTC if offset == 0 else offset
 
 
 def _midnight(date: str, dayfirst: bool, yearfirst: bool = False) -> datetime:
     "The moment at which the clock in `date` shows zero."
     # dateutil would read UTC+1 as POSIX does, one hour west
     text = re.sub(r"(?:UTC|GMT)(?=[+-])", "", re.sub(r"(?<=\d)[-_:]@", " @", date)).replace("@", "01:00:00")
-    zones = {name: hours * HOUR for name, hours in _ZONES.items()}
+    dayfirst = dayfirst and bool(_TWO_READINGS.search(date))
     try:
-        with warnings.catch_warnings(action="ignore"):  # an unknown zone leaves local time, which is right
-            dayfirst = dayfirst and bool(_TWO_READINGS.search(date))
-            moment = parser.parse(
-                text, default=_UNDATED, dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=zones
-            )
+        moment = parser.parse(text, default=_UNDATED, dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=_zone)
     except (ValueError, OverflowError):
         raise InputError(f"cannot read the date in {date.replace('@', 'hh:mm:ss')!r}") from None
     return moment - timedelta(hours="@" in date)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['v2_channels', 'at2_channels']
 
-# %% ../../nbs/io/73_strong_motion.ipynb #8961d029
+# %% ../../nbs/io/73_strong_motion.ipynb #e3cadba7
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 
 from .channels import Channel, Clock
 from .options import Options
+from .text import plain_text
 from .timing import round_rate
 from ..record import Array, InputError
 
@@ -26,7 +27,7 @@ def _channel(
     values: Array = np.array(cells[: int(count)], float)
     return Channel(name, values, unit, Clock(round_rate(1 / float(step), 1e-6), start))
 
-# %% ../../nbs/io/73_strong_motion.ipynb #98c9bfde
+# %% ../../nbs/io/73_strong_motion.ipynb #df5939d4
 _V2_DATA = re.compile(r"(\d+) points of acc\w* data equally spaced at +([\d.]+) +sec(.*)\n", re.I)
 _V2_TIME = r"[^:\n]*: *(\d+)/ ?(\d+)/ ?(\d+), +(\d+): ?(\d+)(?:: ?([\d.]+))?"
 
@@ -50,22 +51,20 @@ def _v2_channel(text: str) -> Channel:
     width = int(form[1]) if (form := re.search(r"\(\d+[fe](\d+)\.", rest, re.I)) else 10
     unit = named[1] if (named := re.search(r"(?:in|units:) +([^\s.)]+)", rest, re.I)) else "cm/s2"
     body = re.split(r"(?im)^ *\d+ points of|^/&", text[data.end() :], maxsplit=1)[0]
-    cells = [cell for line in body.splitlines() for cell in re.findall(f".{{{width}}}", line.rstrip())]
+    cells = [cell for line in body.splitlines() for cell in re.findall(f".{{{width}}}", line)]
     unit = re.sub(r"sec/sec|sec2", "s2", unit.lower())
     return _channel(f"Chan {number[1]}" if number else "", cells, count, unit, step, _v2_start(header))
 
 
 def v2_channels(path: Path, options: Options) -> list[Channel]:
     "The accelerations in a CSMIP V2 file."
-    return [
-        _v2_channel(text)
-        for text in re.split(r"(?im)^\W*corrected accelerogram", path.read_text("latin1"))[1:]
-    ]
+    _, *channels = re.split(r"(?im)^\W*corrected accelerogram", plain_text(path, options))
+    return list(map(_v2_channel, channels))
 
-# %% ../../nbs/io/73_strong_motion.ipynb #67a08a67
+# %% ../../nbs/io/73_strong_motion.ipynb #8fce327c
 def at2_channels(path: Path, options: Options) -> list[Channel]:
     "The channel in a PEER file."
-    *_, quantity, sizes, body = path.read_text("latin1").split("\n", 4)
+    *_, quantity, sizes, body = plain_text(path, options).split("\n", 4)
     count, step = re.findall(r"\d*\.?\d+(?:[eE][-+]?\d+)?", sizes)[:2]
     unit = re.search(r"units of +([\w/]+)", quantity, re.I)
     cells = re.findall(r"[-+]?\d*\.\d+(?:[eE][-+]?\d+)?", body)

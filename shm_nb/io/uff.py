@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Function', 'uff_channels']
 
-# %% ../../nbs/io/71_uff.ipynb #2f0f5f7e
+# %% ../../nbs/io/71_uff.ipynb #a42845a7
 import math
 import re
 from contextlib import suppress
@@ -13,6 +13,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from .channels import Channel, Clock
@@ -20,6 +21,7 @@ from .dataframes import one_group
 from .joining import TURN, bunched, end_to_end, simultaneous, since_1970, span_of
 from .options import Options, library
 from .stamps import has_time_of_day, hint_in_name, parse_stamps
+from .text import plain_text
 from .timing import round_rate
 from .units import bare, factor, kind_of
 from ..record import InputError
@@ -29,29 +31,13 @@ Function = dict[str, Any]  # as pyuff reads a data set
 _DIRECTIONS = dict(
     enumerate(["-RZ", "-RY", "-RX", "-Z", "-Y", "-X", "", "+X", "+Y", "+Z", "+RX", "+RY", "+RZ"], -6)
 )
-_KINDS = {
-    2: "stress",
-    3: "strain",
-    5: "temperature",
-    6: "heat flux",
-    8: "displacement",
-    9: "force",
-    11: "velocity",
-}
-_KINDS |= {
-    12: "acceleration",
-    13: "force",
-    15: "pressure",
-    16: "mass",
-    17: "time",
-    18: "frequency",
-    19: "rpm",
-    20: "order",
-}
+_KINDS = {2: "stress", 3: "strain", 5: "temperature", 6: "heat flux", 8: "displacement", 9: "force"}
+_KINDS |= {11: "velocity", 12: "acceleration", 13: "force", 15: "pressure", 16: "mass", 17: "time"}
+_KINDS |= {18: "frequency", 19: "rpm", 20: "order"}
 
-# %% ../../nbs/io/71_uff.ipynb #1840d19f
+# %% ../../nbs/io/71_uff.ipynb #f20b42fa
 def _unit(label: str) -> str:
-    "pyuff replaces each sign of Windows-1252, and in a unit its place tells which it was."
+    "In a binary file pyuff replaces each sign of Windows-1252, and in a unit its place tells which it was."
     label = re.sub(r"(?<=s)\ufffd|(?<=sec)\ufffd", "²", bare(label))
     return re.sub(r"\ufffd(?=[CF])", "°", label).replace("\ufffd", "µ")
 
@@ -136,7 +122,7 @@ def _delays(blocks: list[list[Function]], seconds: list[float], options: Options
         delays.append(delays[-1] + (length if step < length + _CREATION_SLACK else step))
     return delays
 
-# %% ../../nbs/io/71_uff.ipynb #171bd5af
+# %% ../../nbs/io/71_uff.ipynb #7ee913fb
 def _delayed(channel: Channel, seconds: float) -> Channel:
     clock = channel.clock
     times = None if clock.times is None else clock.times + seconds
@@ -172,14 +158,25 @@ def _joined(
     ]
 
 
+_BINARY_SET = re.compile(rb"    -1\s+58[bB]")
+
+
+def _data_sets(path: Path, options: Options) -> list[Function]:
+    "The functions and the units in a file. pyuff takes only a path, so a text is tidied into a copy."
+    data = path.read_bytes()
+    with TemporaryDirectory(prefix="shm-nb-") as folder:
+        if not _BINARY_SET.search(data):
+            data, path = plain_text(path, options).encode(), Path(folder, "plain.uff")
+            path.write_bytes(data)
+        if not data.rstrip().endswith(b"    -1"):
+            raise InputError("the file is cut off: its last data set has no end")
+        file = library("pyuff", "pyuff").UFF(str(path))
+        return [file.read_sets(i) for i, kind in enumerate(file.get_set_types()) if kind in (58, 164)]
+
+
 def uff_channels(path: Path, options: Options) -> list[Channel]:
     "The time responses in a universal file."
-    file = library("pyuff", "pyuff").UFF(str(path))
-    with path.open("rb") as raw:
-        raw.seek(max(path.stat().st_size - 400, 0))
-        if not raw.read().rstrip().endswith(b"    -1"):
-            raise InputError("the file is cut off: its last data set has no end")
-    sets = [file.read_sets(i) for i, kind in enumerate(file.get_set_types()) if kind in (58, 164)]
+    sets = _data_sets(path, options)
     functions = [f for f in sets if f["type"] == 58 and _is_time_response(f)]
     if not functions:
         titles = [f["id1"] for f in sets if f["type"] == 58]
