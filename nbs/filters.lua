@@ -33,10 +33,16 @@ local function cut(tex, pattern)
   return pieces
 end
 
+-- Browsers set a tilde beside its letter, and leave no space around the name of a function.
+local function spaced(tex)
+  tex = tex:gsub("\\tilde%s+(%a)", "\\overset{\\sim}{%1}"):gsub("(\\log)%f[%A]%s*([%a\\])", "%1\\,%2")
+  return (tex:gsub("(%d)%s*(\\operatorname)", "%1\\,%2"))
+end
+
 -- Browsers never break MathML. So an equation becomes clauses of terms, which styles.css wraps.
 function Math(equation)
   local function term(tex)
-    return pandoc.Span(pandoc.Math(equation.mathtype, (tex:gsub("^[=+-]%s", "{}%0"))), { class = "term" })
+    return pandoc.Span(pandoc.Math(equation.mathtype, (spaced(tex):gsub("^[=+-]%s", "{}%0"))), { class = "term" })
   end
   local function clause(tex)
     return pandoc.Span(cut(tex:gsub("^\\q?quad", ""), "[=+-]%s"):map(term), { class = "clause" })

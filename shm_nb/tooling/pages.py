@@ -15,20 +15,11 @@ from typing import Any
 
 from .reference import described, public
 
-# %% ../../nbs/tooling/10_pages.ipynb #5fd376d0
+# %% ../../nbs/tooling/10_pages.ipynb #ef7f6f81
 READING_ORDER = {
-    "tutorials": ["start", "own_data", "seasons", "shaking", "z24", "paper", "raw_error", "research"],
-    "guide": [
-        "results",
-        "baseline",
-        "modes",
-        "diagnosis",
-        "formats",
-        "command",
-        "continuous",
-        "method",
-        "limits",
-    ],
+    "tutorials": "start own_data seasons shaking z24 paper raw_error research",
+    "guide": "results baseline modes diagnosis formats command continuous method limits",
+    "benchmarks": "detection robustness seasons real_data nonlinear ablation modes diagnosis speed",
 }
 
 
@@ -38,7 +29,7 @@ class Opening:
     def __init__(self, nb: Any) -> None:
         self.nb = nb
         path = Path(nb.path_)
-        if path.stem in (order := READING_ORDER.get(path.parent.name, [])):
+        if path.stem in (order := READING_ORDER.get(path.parent.name, "").split()):
             nb.frontmatter_ = {"order": 1 + order.index(path.stem)}
 
     def begin(self) -> None:
