@@ -27,8 +27,8 @@ def warping_path(x: ArrayLike, y: ArrayLike, band: int | None = None) -> Array:
 
     return np.array(dtw_path(x, y, sakoe_chiba_radius=band)[0])
 
-# %% ../nbs/01_dtw.ipynb #b4e9de4c
-_ROWS = 8
+# %% ../nbs/01_dtw.ipynb #67499870
+_ROWS = 8  # of a strip
 Lanes = tuple[int, ...]  # numba compiles a function anew for each length of tuple, which fixes the vector's
 
 
@@ -73,97 +73,124 @@ def _strip(_: Any, row: Any, ring: Any, penalty: Any, numbers: Any, lanes: Any) 
 
     return numba.void(row, ring, penalty, numbers, lanes), emit
 
-# %% ../nbs/01_dtw.ipynb #3ca7d966
+# %% ../nbs/01_dtw.ipynb #e5ae475b
+_SHORT_SUM = 256  # rows
+_CACHE_LINE = 64  # bytes: a vector that straddles two takes much longer to store
+
+
 @numba.njit(nogil=True, cache=True)
-def _sweep(ring: Array, tasks: Array, penalty: Array, row: Array, totals: Array, lanes: Lanes) -> None:
-    "Add the squared distances to `totals` (task, lane). A task holds the two sensors of its first lane."
-    n, width = ring.shape
-    band = len(penalty) // 2 - _ROWS
+def _aligned(columns: int, lanes: int, like: Array) -> Array:
+    memory = np.empty(columns * lanes + _CACHE_LINE, like.dtype)
+    skipped = -np.intp(memory.ctypes.data) % _CACHE_LINE // like.itemsize
+    return memory[skipped : skipped + columns * lanes].reshape(columns, lanes)
+
+
+@numba.njit(nogil=True, cache=True)
+def _take_shared(row: Array, totals: Array) -> None:
+    "Move what all the columns of a `row` (column, lane) have in common to the `totals` (pair)."
+    shared = row[0].copy()
+    for column in row:
+        for lane in range(len(shared)):
+            shared[lane] = min(shared[lane], column[lane])
+    for column in row:
+        for lane in range(len(shared)):
+            column[lane] -= shared[lane]
+    for lane in range(len(shared)):
+        totals[lane // 2] += shared[lane]
+
+# %% ../nbs/01_dtw.ipynb #62e60404
+@numba.njit(nogil=True, cache=True)
+def _sweep(ring: Array, n: int, tasks: Array, penalty: Array, totals: Array, lanes: Lanes) -> None:
+    "Add the squared distances to `totals` (task, pair). A task holds the two sensors of its first pair."
+    half, width, band = n // 2, ring.shape[1], len(penalty) // 2 - _ROWS
+    row = _aligned(len(ring) + 2, len(lanes), ring)
     for task in range(len(tasks)):
-        for j in range(n + 1):  # column j is kept at j + 1, after the corner where every path begins
+        for j in range(len(row)):  # column j is kept at j + 1, after the corner where every path begins
             for lane in range(len(lanes)):
                 row[j, lane] = np.inf if j else 0
-        for i in range(0, n, _ROWS):
+        for i in range(0, half, _ROWS):
             low, high = max(0, i - band), min(n, i + _ROWS + band)
-            x, y = i * width + tasks[task, 0], low * width + tasks[task, 1]
+            x, y = i * width + 2 * tasks[task, 0], low * width + 2 * tasks[task, 1]
             edge = (low - i + band + _ROWS) * len(lanes)
             _strip(row, ring, penalty, (high - low, low * len(lanes), x, y, edge, width), lanes)  # type: ignore[call-arg]
-            if (i + _ROWS) % 256 == 0:
-                for lane in range(len(lanes)):
-                    shared = row[high, lane]
-                    for j in range(low + 1, high):
-                        shared = min(shared, row[numba.uintp(j), lane])
-                    for j in range(low + 1, high + 1):
-                        row[numba.uintp(j), lane] -= shared
-                    totals[task, lane] += shared
-        for lane in range(len(lanes)):
-            totals[task, lane] += row[n, lane]
+            if (i + _ROWS) % _SHORT_SUM == 0:
+                _take_shared(row[low + 1 : high + 1], totals[task])
+        for pair in range(len(lanes) // 2):
+            least = np.inf
+            for j in range(max(1, half - band), min(n, half + band + 1)):
+                rest = min(row[n - j, 2 * pair + 1], row[n - j + 1, 2 * pair + 1])
+                least = min(least, np.float64(row[j, 2 * pair]) + rest)
+            totals[task, pair] += least
 
-# %% ../nbs/01_dtw.ipynb #fef57d7a
-def _lanes(sensors: int) -> int:
-    "Lanes beyond the number of sensors would only repeat pairs."
-    return 4 if sensors <= 4 else 16
+# %% ../nbs/01_dtw.ipynb #2ebe27ba
+def _abreast(sensors: int) -> int:
+    "The pairs in one vector. More than there are sensors would only be repeats."
+    return 4 if sensors <= 4 else 8
 
 
 @lru_cache(maxsize=8)
 def _pairs(sensors: int) -> tuple[Array, Array, Array]:
-    "The tasks (task, 2), and the lower and the higher sensor of each of their lanes (task, lane)."
-    lanes = _lanes(sensors)
-    firsts = {s: range(0, s if 2 * s == sensors else sensors, lanes) for s in range(1, sensors // 2 + 1)}
+    "The tasks (task, 2), and the lower and the higher sensor of each of their pairs (task, pair)."
+    abreast = _abreast(sensors)
+    firsts = {s: range(0, s if 2 * s == sensors else sensors, abreast) for s in range(1, sensors // 2 + 1)}
     tasks = np.array([(a, (a + s) % sensors) for s in firsts for a in firsts[s]], np.intp)
-    pairs = (tasks[:, :, None] + np.arange(lanes)) % sensors
+    pairs = (tasks[:, :, None] + np.arange(abreast)) % sensors
     return tasks, pairs.min(axis=1), pairs.max(axis=1)
 
 
 @numba.njit(nogil=True, cache=True)
-def _fill(ring: Array, data: Array, centre: float, scale: float, energy: Array) -> None:
-    "Write `(data - centre) * scale` round the ring, and add its squares to each sensor's `energy`."
-    n, sensors = data.shape
-    for i in range(n):
+def _fill(ring: Array, n: int, data: Array, centre: float, scale: float, lanes: Lanes) -> Array:
+    "Write `(data - centre) * scale`, padded to `n` rows, round the ring. Return each sensor's norm."
+    (samples, sensors), padding = data.shape, np.finfo(ring.dtype).max
+    energy, before = np.zeros(sensors), (n - samples) // 2
+    for i in range(len(ring)):
+        early, late = numba.uintp(i - before), numba.uintp(n - 1 - i - before)  # vast, if before the first
         for s in range(sensors):
-            value = (data[i, s] - centre) * scale
-            ring[i, s] = value
-            energy[s] += value * value
-    for i in range(n):
-        for s in range(ring.shape[1] - sensors):
-            ring[i, numba.uintp(sensors + s)] = ring[i, s]
+            forward = (data[early, s] - centre) * scale if early < samples else 0.0
+            backward = (data[late, s] - centre) * scale if late < samples else 0.0
+            ring[i, 2 * s] = forward if early < samples else padding
+            ring[i, 2 * s + 1] = backward if late < samples else padding
+            energy[s] += forward**2 + backward**2 if 2 * i < n else 0.0
+    for i in range(len(ring)):
+        for k in range(len(lanes) - 2):
+            ring[i, numba.uintp(2 * sensors + k)] = ring[i, k]
+    return np.sqrt(energy)
+
+# %% ../nbs/01_dtw.ipynb #34612c57
+_CELLS_FOR_A_THREAD = 1_000_000  # fewer take less time than starting it
 
 
-def _ring(data: Array, centre: float, scale: float, dtype: type[Any]) -> tuple[Array, Array]:
-    "The samples as the kernel reads them, and the norm of each sensor."
-    n, sensors = data.shape
-    padding = _ROWS - n % _ROWS
-    ring, energy = np.empty((padding + n, sensors + _lanes(sensors) - 1), dtype), np.zeros(sensors)
-    ring[:padding] = np.finfo(dtype).max  # fills the first strip, and matches nothing but itself
-    _fill(ring[padding:], data, centre, scale, energy)
-    return ring, np.sqrt(energy)
-
-# %% ../nbs/01_dtw.ipynb #5a9d061e
-def _distances(ring: Array, tasks: Array, band: int, lanes: int) -> Array:
-    "The distances (task, lane) in the precision of `ring`, on several threads when that pays."
-    penalty = np.zeros((2 * (band + _ROWS) + 1, lanes), ring.dtype)
+def _distances(
+    data: Array, centre: float, scale: float, dtype: type[Any], tasks: Array, band: int
+) -> tuple[Array, Array]:
+    "The distances (task, pair) and the norms of `(data - centre) * scale`, computed in this `dtype`."
+    samples, sensors = data.shape
+    # Padding matches nothing but itself. It ends every path in a corner, and fills the strips of each half.
+    n, abreast = ((samples + 1) // (2 * _ROWS) + 1) * 2 * _ROWS, _abreast(sensors)
+    ring = np.empty((min(n, n // 2 + band), 2 * (sensors + abreast - 1)), dtype)
+    lanes = tuple(range(2 * abreast))
+    norms = _fill(ring, n, data, centre, scale, lanes)
+    penalty = np.zeros((2 * (band + _ROWS) + 1, 2 * abreast), dtype)
     penalty[:_ROWS] = penalty[-_ROWS:] = np.inf
-    totals = np.zeros((len(tasks), lanes))
+    totals = np.zeros((len(tasks), abreast))
 
     def run(part: slice) -> None:
-        row = np.empty((len(ring) + 1, lanes), ring.dtype)
-        _sweep(ring, tasks[part], penalty, row, totals[part], tuple(range(lanes)))
+        _sweep(ring, n, tasks[part], penalty, totals[part], lanes)
 
     cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    threads = min(cores, len(tasks), len(tasks) * len(ring) * min(len(penalty), len(ring)) // 500_000)
+    threads = min(cores, len(tasks), len(tasks) * n * min(len(penalty), n) // _CELLS_FOR_A_THREAD)
     if threads < 2:
         run(slice(None))
     else:  # plain threads: numba's own do not survive a fork
-        with ThreadPoolExecutor(threads - 1) as pool:
-            parts = [
-                slice(len(tasks) * k // threads, len(tasks) * (k + 1) // threads) for k in range(threads)
-            ]
-            others = pool.map(run, parts[1:])
-            run(parts[0])
-            list(others)
-    return np.sqrt(totals)
+        with ThreadPoolExecutor(threads) as pool:
+            cuts = [len(tasks) * k // threads for k in range(threads + 1)]
+            list(pool.map(run, map(slice, cuts, cuts[1:])))
+    return np.sqrt(totals), norms
 
-# %% ../nbs/01_dtw.ipynb #ea360b09
+# %% ../nbs/01_dtw.ipynb #e2cb1bbc
+_BLURRED, _UNDERFLOW = 0.005, 1e-12  # of the signals' norms, and of their span
+
+
 def dtw_distances(data: ArrayLike, band: int | None = None) -> Array:
     "DTW distances (sensor, sensor) of `data` (time, sensor). `band` is the Sakoe-Chiba radius in samples."
     values = np.require(data, float, ("C", "W"))
@@ -181,15 +208,12 @@ def dtw_distances(data: ArrayLike, band: int | None = None) -> Array:
     radius = n if band is None else min(int(band), n)
     tasks, first, second = _pairs(sensors)
 
-    ring, norms = _ring(values, values.sum() / values.size, 1 / span, np.float32)
-    distances = _distances(ring, tasks, radius, _lanes(sensors))
+    distances, norms = _distances(values, values.sum() / values.size, 1 / span, np.float32, tasks, radius)
     # Rounding to float32 blurs a distance that is tiny beside the two signals: take those again in float64.
-    blurred = distances < 0.005 * (norms[first] + norms[second]) + 1e-12
+    blurred = distances < _BLURRED * (norms[first] + norms[second]) + _UNDERFLOW
     distances *= span
     if blurred.any():
         again = blurred.any(axis=1)
-        distances[again] = _distances(
-            _ring(values, 0.0, 1.0, np.float64)[0], tasks[again], radius, _lanes(sensors)
-        )
+        distances[again] = _distances(values, 0.0, 1.0, np.float64, tasks[again], radius)[0]
     matrix[first, second] = distances
     return matrix + matrix.T

@@ -23,6 +23,13 @@ def test_shapes(band):
         agrees(rng.normal(size=(n, sensors)).cumsum(axis=0), band)
 
 
+@pytest.mark.parametrize("band", [None, 0, 3, 9])
+def test_the_halves_meet_at_every_length(band):
+    data = np.random.default_rng(5).normal(size=(50, 3))
+    for n in range(1, len(data)):
+        agrees(data[:n], band)
+
+
 NOISE = np.random.default_rng(1).normal(size=(1500, 3))
 TIME = np.arange(1500)[:, None]
 VALUES = {
