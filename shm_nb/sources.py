@@ -87,7 +87,10 @@ class Source:
             record = replace(record, data=record.data[:, kept], channels=tuple(names), units=tuple(units))
         return replace(record, name=self.name, start=record.start and placed(record.start, options.zone))
 
-# %% ../nbs/20_sources.ipynb #6b4775bd
+# %% ../nbs/20_sources.ipynb #9b171bd1
+_PROBE = 4096  # bytes at each end and in the middle
+
+
 def fingerprint(path: str | os.PathLike[str]) -> str:
     "A digest of a file's bytes, equal for its copies under any name."
     with open(path, "rb") as file:
@@ -98,9 +101,9 @@ def _glimpse(path: Path) -> bytes:
     size = path.stat().st_size
     with path.open("rb") as file:
         digest = hashlib.sha256(b"%d" % size)
-        for position in (0, size // 2, max(size - 4096, 0)):
+        for position in (0, size // 2, max(size - _PROBE, 0)):
             file.seek(position)
-            digest.update(file.read(4096))
+            digest.update(file.read(_PROBE))
     return digest.digest()
 
 

@@ -7,16 +7,17 @@ __all__ = ['Options', 'factor', 'files_in', 'find_name', 'format_of', 'grouped',
            'listed', 'natural_key', 'only_records', 'placed', 'read', 'read_environment', 'read_table',
            'write_atomically', 'zone_of']
 
-# %% ../../nbs/io/00___init__.ipynb #80bf1035
+# %% ../../nbs/io/00___init__.ipynb #3fcece76
 from .atomic import write_atomically
 from .channels import find_name
 from .folders import files_in, is_record_file, natural_key, only_records
 from .formats import format_of
 from .grouping import grouped
 from .logs import read_environment, read_table
+from .names import hint_in_name
 from .options import Options, listed, zone_of
 from .reading import read
-from .stamps import hint_in_name, placed
+from .stamps import placed
 from .units import factor, kind_of
 
 _all_ = [

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_flag', 'with_kinds', 'is_wrapped']
 
-# %% ../../nbs/io/37_companions.ipynb #d3d39aaf
+# %% ../../nbs/io/37_companions.ipynb #63f9c789
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +16,8 @@ from .channels import Channel
 from ..record import Array
 
 _ROWS = 2000  # that are looked at
+_FEW_ROWS = 10  # which may agree by chance
+_ROUNDING = 0.02  # the most by which a magnitude differs from the length of its vector
 _FLAG = re.compile(r"(?<![a-z])(?:(?:is)?valid(?:ity)?|flags?|status|quality|q[cn]|ok)(?![a-z])", re.I)
 _FLAG_VALUES = 8  # at most so many different ones
 _MAGNITUDE = re.compile(r"abs|magn|total|norm|resultant|^tgf|^at\b", re.I)
@@ -25,7 +27,7 @@ _OTHER_SENSE = re.compile(
     re.I,
 )
 
-# %% ../../nbs/io/37_companions.ipynb #4b64bccd
+# %% ../../nbs/io/37_companions.ipynb #a74f7fe2
 def is_flag(name: str, values: Array) -> bool:
     "Whether a column is named like a flag, and takes only a few whole values."
     if not _FLAG.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)) or values.dtype.kind == "c":
@@ -37,31 +39,26 @@ def is_flag(name: str, values: Array) -> bool:
 def _is_magnitude(channel: Channel, axes: list[Channel]) -> bool:
     "Whether `channel` is the length of the vector that the three `axes` make."
     columns = [other.values[:_ROWS] for other in (channel, *axes)]
-    if (
-        len(axes) < 3
-        or len({len(column) for column in columns}) > 1
-        or any(c.dtype.kind == "c" for c in columns)
-    ):
+    if len(axes) < 3 or len(set(map(len, columns))) > 1 or any(map(np.iscomplexobj, columns)):
         return False
     table = np.array(columns, float)
     length, *vector = table[:, np.isfinite(table).all(axis=0)]
-    if len(length) < 10 or length.min() < 0 or not length.std():
+    if len(length) < _FEW_ROWS or length.min() < 0 or not length.std():
         return False
     # Beside gravity, any vertical sensor is close to that length. Only a name excuses more than rounding.
-    allowed = 0.02 * (length.mean() if _MAGNITUDE.search(channel.name) else length.std())
+    allowed = _ROUNDING * (length.mean() if _MAGNITUDE.search(channel.name) else length.std())
     return bool(np.abs(length - np.linalg.norm(vector, axis=0)).mean() < allowed)
+
+
+def _sense(name: str) -> str:
+    if _ACCELEROMETER.search(name):
+        return "acceleration"
+    return "rotation or field" if _OTHER_SENSE.search(name) else ""
 
 
 def with_kinds(channels: list[Channel]) -> list[Channel]:
     "The channels of a table, with a kind for the flags, the magnitudes and the parts of an inertial unit."
-    kinds = [
-        "acceleration"
-        if _ACCELEROMETER.search(c.name)
-        else "rotation or field"
-        if _OTHER_SENSE.search(c.name)
-        else ""
-        for c in channels
-    ]
+    kinds = [_sense(channel.name) for channel in channels]
     if not {"acceleration", "rotation or field"} <= set(kinds):  # alone, gx is in g
         kinds = [""] * len(channels)
     for i, channel in enumerate(channels):
@@ -72,8 +69,10 @@ def with_kinds(channels: list[Channel]) -> list[Channel]:
             kinds[i] = "magnitude"
     return [replace(channel, kind=kind) for channel, kind in zip(channels, kinds, strict=True)]
 
-# %% ../../nbs/io/37_companions.ipynb #30febb3e
+# %% ../../nbs/io/37_companions.ipynb #dba5c52b
 _ALIKE = 1.5  # the most by which mean squares that should be equal may differ
+_CHANCE = 4  # and further, over the root of the number of rows
+_WRAPPED_ROWS = (30, 20_000)  # the fewest that can tell, and the most that are looked at
 
 
 def is_wrapped(
@@ -81,12 +80,12 @@ def is_wrapped(
     has_other_sign: bool = False,  # such as a header that counts the values, not the rows
 ) -> bool:
     "Whether a table is one series that runs along its rows."
-    table = np.column_stack([column[: 10 * _ROWS] for column in columns])
-    if table.shape[1] < 3 or len(table) < 30 or not np.isfinite(table).all():
+    table = np.column_stack([column[: _WRAPPED_ROWS[1]] for column in columns])
+    if table.shape[1] < 3 or len(table) < _WRAPPED_ROWS[0] or not np.isfinite(table).all():
         return False
 
     def are_alike(squares: Array) -> bool:
-        return bool(0 < squares.max() < (_ALIKE + 4 / len(table) ** 0.5) * squares.min())
+        return bool(0 < squares.max() < (_ALIKE + _CHANCE / len(table) ** 0.5) * squares.min())
 
     along = np.mean(np.diff(table.ravel())[table.shape[1] - 1 :].reshape(-1, table.shape[1]) ** 2, axis=0)
     down = np.mean(np.diff(table, axis=0) ** 2)

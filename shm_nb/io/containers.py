@@ -6,7 +6,7 @@
 __all__ = ['Variables', 'Facts', 'array_column', 'variable_channels', 'array_channels', 'npy_channels', 'npz_channels',
            'mat_channels', 'hdf5_channels']
 
-# %% ../../nbs/io/65_containers.ipynb #7bab9137
+# %% ../../nbs/io/65_containers.ipynb #718ab2d4
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -18,11 +18,12 @@ import numpy as np
 from dateutil import parser
 
 from .channels import Channel, Clock
-from .columns import Column, climbs, table_channels
-from .dataframes import one_group
+from .columns import HEAD, Column, climbs, table_channels
+from .dataframes import long_ones, one_group
+from .epochs import SINCE_1904, epoch_tick
 from .options import Options, library, listed
-from .stamps import Times, parse_stamps
-from .timing import round_rate
+from .stamps import Times, parse_moment, parse_stamps
+from .timing import SINGLE, round_rate
 from .units import factor, kind_of, split_label
 from ..record import MAX_CHANNELS, Array, InputError, check_size, checked_rate, upright
 
@@ -40,17 +41,19 @@ _SETTINGS = re.compile(r"(^|/)(meta(data)?|info|header|config|settings|param(ete
 
 Facts = dict[str, dict[str, list[Any]]]  # group or variable -> fact -> values
 
-# %% ../../nbs/io/65_containers.ipynb #e6a22f89
+# %% ../../nbs/io/65_containers.ipynb #d70d2eb6
+def _values(variable: Any) -> list[Any]:
+    values = np.ravel(variable).astype("M8[us]" if variable.dtype.kind == "M" else variable.dtype).tolist()
+    values = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in values]
+    return [value.strip() if isinstance(value, str) else value for value in values]
+
+
 def _facts(variables: Variables) -> Facts:
     facts: Facts = {}
     for path, variable in variables.items():
         scope, name = posixpath.split(path)
         if (found := _ANY_FACT.fullmatch(name)) and 0 < variable.size <= MAX_CHANNELS:
-            values = (
-                np.ravel(variable).astype("M8[us]" if variable.dtype.kind == "M" else variable.dtype).tolist()
-            )
-            values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values]
-            values = [v.strip() if isinstance(v, str) else v for v in values]
+            values = _values(variable)
             if found.lastgroup == "units" and len(values) == 1 and isinstance(values[0], str):
                 values = re.split(r"\s*[,;]\s*", values[0])  # one text for several variables
             is_label = found.lastgroup in ("names", "units")
@@ -66,18 +69,17 @@ def _facts_of(path: str, facts: Facts) -> dict[str, list[Any]]:
 
 def _rate(facts: dict[str, list[Any]]) -> float | None:
     (fs,), (dt,) = facts.get("fs", [0]), facts.get("dt", [0])
-    return round_rate(checked_rate(fs or 1 / float(dt)), 1e-7) if fs or dt else None
+    return round_rate(checked_rate(fs or 1 / float(dt)), SINGLE) if fs or dt else None
 
 
 def _start(facts: dict[str, list[Any]], options: Options) -> datetime | None:
     (start,) = facts.get("start", [0])
     if isinstance(start, str | datetime):
-        times = parse_stamps([str(start)], options)
-        return times.first if times else None
-    seconds = (start * size for size in (1, 1e-3, 1e-6, 1e-9) if isinstance(start, int | float))
-    return next((datetime.fromtimestamp(value, UTC) for value in seconds if 6e8 < value < 3e9), None)
+        return parse_moment(str(start), options)
+    tick = epoch_tick(start) if isinstance(start, int | float) else None
+    return datetime.fromtimestamp(start * tick, UTC) if tick and start * tick < SINCE_1904 else None
 
-# %% ../../nbs/io/65_containers.ipynb #915cf7c8
+# %% ../../nbs/io/65_containers.ipynb #702237b7
 _SINCE = re.compile(r"(\w+) since (\d.*)")
 
 
@@ -136,21 +138,19 @@ def _columns(variable: Any, label: str, facts: dict[str, list[Any]], options: Op
     if len(names) != width:
         names = [label and f"{label}_{i + 1}" for i in range(width)]
     if len(units) != width:
-        units = (
-            _measured(units)
-            if len(_measured(units)) == width
-            else [units[-1] if len(set(_measured(units))) == 1 else ""] * width
-        )
+        units = _measured(units)
+    if len(units) != width:
+        units = [units[0] if len(set(units)) == 1 else ""] * width
     columns = (array_column(*parts, options) for parts in zip(names, array.T, units, strict=True))
     return [column for column in columns if column]
 
-# %% ../../nbs/io/65_containers.ipynb #85964b40
+# %% ../../nbs/io/65_containers.ipynb #2ded4fa7
 def _is_axis(path: str, variable: Any) -> bool:
     if variable.size != max(variable.shape):
         return False
     if re.fullmatch(r"t|time\w*", posixpath.basename(path), re.I) or variable.dtype.kind in "MmSUO":
         return True
-    return variable.dtype.kind in "fiu" and climbs(np.ravel(variable[:2000]))
+    return variable.dtype.kind in "fiu" and climbs(np.ravel(variable[:HEAD]))
 
 
 def _record_paths(variables: Variables, options: Options) -> tuple[list[str], list[str]]:
@@ -165,8 +165,8 @@ def _record_paths(variables: Variables, options: Options) -> tuple[list[str], li
     if options.group is not None:
         under = [path for path in data if f"{path}/".startswith(options.group.strip("/") + "/")]
         data = under or [one_group(lengths, "variables", options)]
-    longest = max((lengths[path] for path in data), default=0)
-    data = [path for path in data if 10 * lengths[path] > longest or path in (options.channels or ())]
+    wanted = {*long_ones({path: lengths[path] for path in data}), *(options.channels or ())}
+    data = [path for path in data if path in wanted]
     if len(data) != 1 and (not data or any(variables[path].size > lengths[path] for path in data)):
         one_group(dict.fromkeys(data, 1), "variables", options)  # which asks
     return data, [path for path in axes if path not in data]
@@ -256,7 +256,8 @@ def mat_channels(path: Path, options: Options) -> list[Channel]:
         dict(_flattened(loadmat(path, simplify_cells=True, appendmat=False), "")), options
     )
 
-# %% ../../nbs/io/65_containers.ipynb #49a022b1
+# %% ../../nbs/io/65_containers.ipynb #cf5c03ca
+_MATLAB_NUMBERS = re.compile(r"|double|single|u?int\d+|logical")
 _DEEPEST = 8  # cells within cells, which may refer to themselves
 _FEW_VALUES = 64  # beside an object, an array this small is a setting and not the record
 
@@ -268,35 +269,28 @@ def _matlab_text(dataset: Any) -> list[str]:
     return ["".join(map(chr, codes)) for codes in np.atleast_2d(dataset[()].T)]
 
 
+def _cell_variables(name: str, cells: list[Any], h5py: Any) -> Iterator[tuple[str, Any]]:
+    "The arrays in one of MATLAB's cells, or in a field of its structures."
+    if all(cell.attrs.get("MATLAB_class") == b"char" or "MATLAB_empty" in cell.attrs for cell in cells):
+        yield name, np.array([_matlab_text(cell)[0] for cell in cells])
+    elif name.count("/") < _DEEPEST:
+        for number, cell in enumerate(cells, 1):
+            if isinstance(cell, h5py.Dataset):
+                yield from _hdf5_variables(f"{name}/{number}", cell, h5py)
+
+
 def _hdf5_variables(name: str, node: Any, h5py: Any) -> Iterator[tuple[str, Any]]:
     "The arrays that a data set stands for. `None` is one of MATLAB's objects."
     matlab_class = bytes(node.attrs.get("MATLAB_class", b"")).decode()
-    is_mere_dimension = "but not a netCDF variable" in str(node.attrs.get("NAME"))
-    if (
-        node.shape is None
-        or node.external
-        or node.is_virtual
-        or is_mere_dimension
-        or "MATLAB_empty" in node.attrs
-    ):
+    is_dimension = "but not a netCDF variable" in str(node.attrs.get("NAME"))
+    is_object = "MATLAB_object_decode" in node.attrs or not _MATLAB_NUMBERS.fullmatch(matlab_class)
+    if node.shape is None or node.external or node.is_virtual or is_dimension or "MATLAB_empty" in node.attrs:
         return
     if matlab_class == "char":
         yield name, np.array(_matlab_text(node))
-    elif node.dtype == h5py.ref_dtype and h5py.check_ref_dtype(
-        node.dtype
-    ):  # a cell, or a field of structures
-        cells = [node.file[reference] for reference in node[()].flat]
-        if all(cell.attrs.get("MATLAB_class") == b"char" or "MATLAB_empty" in cell.attrs for cell in cells):
-            yield name, np.array([_matlab_text(cell)[0] for cell in cells])
-        elif name.count("/") < _DEEPEST:
-            for number, cell in enumerate(cells, 1):
-                yield from (
-                    _hdf5_variables(f"{name}/{number}", cell, h5py) if isinstance(cell, h5py.Dataset) else ()
-                )
-    elif (
-        not re.fullmatch(r"|double|single|u?int\d+|logical", matlab_class)
-        or "MATLAB_object_decode" in node.attrs
-    ):
+    elif node.dtype == h5py.ref_dtype and h5py.check_ref_dtype(node.dtype):
+        yield from _cell_variables(name, [node.file[reference] for reference in node[()].flat], h5py)
+    elif is_object:
         yield name, None
     elif node.dtype.names == ("real", "imag"):
         yield name, np.broadcast_to(1j, node.shape)  # it is refused if it is chosen, and never read

@@ -5,40 +5,35 @@
 # %% auto #0
 __all__ = ['BULK_FROM', 'split', 'find_separator', 'text_columns', 'text_rows', 'delimited_channels']
 
-# %% ../../nbs/io/50_delimited.ipynb #3dc9718a
+# %% ../../nbs/io/50_delimited.ipynb #d654647f
 import csv
 import re
 from dataclasses import replace
 
 import numpy as np
 
+from .cells import EITHER_MARK, Row, cell_kind, cell_number
 from .channels import Channel, Clock
 from .columns import Column, climbs, table_channels
 from .companions import is_wrapped
+from .layout import HEAD_ROWS, SAMPLE_ROWS, Layout, data_sample, find_layout, stated_clock
 from .options import Options
-from shm_nb.io.rows import (
-    EITHER_MARK,
-    HEAD_ROWS,
-    SAMPLE_ROWS,
-    Layout,
-    Row,
-    TableReader,
-    cell_kind,
-    cell_number,
-    data_sample,
-    find_layout,
-    stated_clock,
-)
+from .rows import TableReader
 from .text import Text
-from ..record import Array, InputError
+from ..record import WIDE, Array, InputError
 
 BULK_FROM = 50_000  # bytes: below this, loading pyarrow costs more than it saves
 _PAST_HEADER = 45  # lines after the last that may be a header, which are enough to show the table
-_WIDE = 64  # a table with more columns than this, and than rows, lies on its side
-_SHORT_LINE, _LONGEST_LINE = 200, 2**16  # bytes
+_DATA_ROWS = 40  # the last of those, which are surely data
+_SHORT_LINE, _LONGEST_LINE = 200, 2**16  # bytes: of a wrapped channel, and of any table
 _NUMERIC_START = re.compile(rb'[\s"]*[-+]?\d')
 
-# %% ../../nbs/io/50_delimited.ipynb #4dec0ce7
+# %% ../../nbs/io/50_delimited.ipynb #e2b74795
+_RARER = 10  # commas cut more numbers out of 0,5;1,5 than semicolons do, so the rarer marks count for more
+_STAMP = 0.25  # of a number, as evidence
+_PAIRS = 0.9  # the share of lines such as 0,125 from which they may be one column
+
+
 def split(line: str, separator: str) -> Row:
     "The cells of a line."
     if separator == " ":  # a unit in brackets belongs to the name before it
@@ -51,29 +46,23 @@ def split(line: str, separator: str) -> Row:
     return [cell.strip() for cell in cells] if line.strip(" ") else []
 
 
+def _merit(separator: str, lines: list[str], options: Options) -> tuple[float, bool]:
+    "How many numbers a `separator` cuts out of `lines`; and for a table of words, whether it cuts at all."
+    rows = [split(line, separator) for line in lines]
+    kinds = [cell_kind(cell, options) for row in rows for cell in row]
+    cuts = sum(len(row) > 1 for row in rows) > len(rows) / 2
+    stamps = kinds.count("stamp") if cuts and separator != " " else 0  # a space cuts each stamp in two
+    numbers = (kinds.count("number") + _STAMP * stamps) * (_RARER if cuts and separator in "\t;|" else 1)
+    return numbers / (1 + kinds.count("text") / max(len(rows), 1)), cuts
+
+
 def find_separator(lines: list[str], options: Options) -> str:
     "The separator of the table at the end of `lines`."
-    filled = [line for line in lines if re.search(r"\d", line)] or list(filter(None, lines))
-    tail = filled[-SAMPLE_ROWS:]
-
-    def merit(separator: str) -> float:
-        rows = [split(line, separator) for line in tail]
-        kinds = [cell_kind(cell, options) for row in rows for cell in row]
-        cuts = sum(len(row) > 1 for row in rows) > len(rows) / 2
-        stamps = kinds.count("stamp") if cuts and separator != " " else 0  # a space cuts each stamp in two
-        numbers, text = kinds.count("number") + stamps / 4, kinds.count("text")
-        # Commas cut more numbers out of 0,5;1,5 than semicolons do, so the rarer marks count for more.
-        of_numbers = numbers * (10 if cuts and separator in "\t;|" else 1) / (1 + text / max(len(rows), 1))
-        return of_numbers + cuts * 1e-6  # which decides for a table of words
-
-    separator = max([mark for mark in "\t;|, " if any(mark in line for line in tail)] + [";"], key=merit)
-    if (
-        separator == ","
-        and all(line.count(",") < 2 for line in tail)
-        and _one_column_of_fractions(lines, options)
-    ):
-        return ";"
-    return separator
+    tail = ([line for line in lines if re.search(r"\d", line)] or list(filter(None, lines)))[-SAMPLE_ROWS:]
+    marks = [mark for mark in "\t;|, " if any(mark in line for line in tail)]
+    separator = max([*marks, ";"], key=lambda mark: _merit(mark, tail, options))
+    may_be_decimal = separator == "," and all(line.count(",") < 2 for line in tail)
+    return ";" if may_be_decimal and _one_column_of_fractions(lines, options) else separator
 
 
 def _one_column_of_fractions(lines: list[str], options: Options) -> bool:
@@ -81,7 +70,7 @@ def _one_column_of_fractions(lines: list[str], options: Options) -> bool:
     pairs = [re.fullmatch(r"\s*([-+]?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?\s*", line) for line in lines]
     top = next((i for i, pair in enumerate(pairs) if pair), 0)
     found = [(pair[1], pair[2]) for pair in pairs if pair and pair[2]]
-    if not found or sum(map(bool, pairs)) < 0.9 * (len(pairs) - top) or options.decimal:
+    if not found or sum(map(bool, pairs)) < _PAIRS * (len(pairs) - top) or options.decimal:
         return bool(found) and options.decimal == ","
     if any(whole == "-0" or re.match(r"0\d|\d+[eE]", fraction) for whole, fraction in found):
         return True
@@ -91,7 +80,10 @@ def _one_column_of_fractions(lines: list[str], options: Options) -> bool:
         raise InputError(f"{lines[0].strip()} may be one number or two: pass ", *EITHER_MARK)
     return True
 
-# %% ../../nbs/io/50_delimited.ipynb #5b681cd8
+# %% ../../nbs/io/50_delimited.ipynb #4f4a03c2
+_FEW_ROWS = 8  # which do not show how the numbers are written
+
+
 def _head_rows(lines: list[str], separator: str) -> list[Row]:
     "The cells of a file's first lines, where a name may have a line break or a space in it."
     lines = list(lines)
@@ -113,7 +105,7 @@ def _is_cut(line: str, above: list[Row], separator: str) -> bool:
     row, usual = split(line, separator), {form(row) for row in above}
     lost_fraction = min(map(len, usual), default=0) > 1 >= len(form(row)) and row[-1:] != ["0"]
     shorter = lost_fraction or (len(usual) == 1 and len(form(row)) < len(usual.pop()))
-    return len(above) > 8 and (shorter or len(row) < min(map(len, above)))
+    return len(above) > _FEW_ROWS and (shorter or len(row) < min(map(len, above)))
 
 
 def _in_bulk(
@@ -122,10 +114,8 @@ def _in_bulk(
     from shm_nb.io.bulk import Form, parse_lines
 
     def is_time(i: int) -> bool:
-        cells = (row[i] for row in head[-40:] if i < len(row))
-        return i in (0, 1, len(layout.kinds) - 1) and climbs(
-            np.array([cell_number(cell, layout.decimal, options) for cell in cells], float)
-        )
+        cells = (cell_number(row[i], layout.decimal, options) for row in head[-_DATA_ROWS:] if i < len(row))
+        return i in (0, 1, len(layout.kinds) - 1) and climbs(np.array(list(cells), float))
 
     # Without times and padding, the sensors' array can become the record without a copy.
     kinds = [
@@ -149,7 +139,7 @@ def _refuse_wrapped(columns: list[Column], above: str, body: Text, options: Opti
             f"this is one channel wrapped over {width} columns, in an unknown format: save it as one column"
         )
 
-# %% ../../nbs/io/50_delimited.ipynb #a160f2e0
+# %% ../../nbs/io/50_delimited.ipynb #e4881f76
 def _head_lines(text: Text, skip: int) -> tuple[list[bytes], list[str]]:
     "The first lines as they are, and decoded from after `skip` until they have shown the table."
     raw = text.head(skip + HEAD_ROWS)
@@ -158,18 +148,15 @@ def _head_lines(text: Text, skip: int) -> tuple[list[bytes], list[str]]:
 
 
 def _refuse_sideways(text: Text, raw: list[bytes], rows: list[Row]) -> None:
-    is_whole = len(raw) <= _WIDE or sum(map(len, raw)) == len(text)
-    if rows and len(rows[-1]) > max(len(raw), _WIDE) and is_whole:
+    is_whole = len(raw) <= WIDE or sum(map(len, raw)) == len(text)
+    if rows and len(rows[-1]) > max(len(raw), WIDE) and is_whole:
         raise InputError(f"it has {len(raw)} lines of {len(rows[-1]):,} values: save each sensor as a column")
 
 
 def _without_cut_line(body: Text, sample: list[Row], separator: str) -> Text:
     last = body.read(len(body) - _LONGEST_LINE).rpartition(b"\n")[2]
-    return (
-        body.part(0, len(body) - len(last))
-        if last and _is_cut(body.decode(last), sample, separator)
-        else body
-    )
+    is_cut = last and _is_cut(body.decode(last), sample, separator)
+    return body.part(0, len(body) - len(last)) if is_cut else body
 
 # %% ../../nbs/io/50_delimited.ipynb #85f59545
 def text_columns(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['is_record_file', 'natural_key', 'files_in', 'glimpse', 'is_no_record', 'family_of', 'only_records', 'record_files']
 
-# %% ../../nbs/io/78_folders.ipynb #389255f4
+# %% ../../nbs/io/78_folders.ipynb #436aca73
 import os
 import re
 from collections.abc import Iterator
@@ -15,16 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from .archives import unpacked
+from .cells import cell_kind
 from .channels import Channel, grid_of, kind_of_channel
 from .columns import names_an_axis
-from .dataframes import sheet_rows
-from .delimited import text_rows
 from .formats import PACKED, file_channels, format_of, refusing
 from .joining import bunched
 from .loggers import channels_in_text
-from .logs import header_and_body, log_columns, log_times
+from .logs import header_and_body, log_columns, log_times, table_rows
 from .options import Options
-from .rows import cell_kind
 from .text import load_text
 from ..record import InputError
 
@@ -69,10 +67,11 @@ def files_in(folder: str | os.PathLike[str]) -> Iterator[Path]:
         elif is_record_file(entry.name) and entry.is_file():
             yield Path(entry.path)
 
-# %% ../../nbs/io/78_folders.ipynb #5bd53358
+# %% ../../nbs/io/78_folders.ipynb #83545fe1
 _GLIMPSE = 2**16  # bytes of text that show what it holds
 _SLOWEST = 2.0  # seconds between rows; no vibration is recorded so slowly
 _MOST_ROWS = 250  # of a table of sensors; a record this short could not be judged anyway
+_MOST_REPEATS = 4  # rows of a log with one time; a record with coarse stamps has more
 _WEATHER = {"temperature", "humidity", "wind", "rain"}
 _OUR_OUTPUT = (
     rb'(?s)\W*record\W+start\W|\[\{"record":|\s*<!(?i:doctype html)|SQLite format 3|PK.{28}format\.json'
@@ -100,19 +99,14 @@ def _is_log(path: Path, options: Options) -> bool:
             return False
     seconds = log_times(log_columns(path, options, _GLIMPSE), options)[0].seconds
     steps = np.diff(np.unique(seconds[np.isfinite(seconds)]))
-    return bool(len(steps) >= max(len(seconds) // 4, 1) and np.median(steps) >= _SLOWEST)
+    return bool(len(steps) >= max(len(seconds) // _MOST_REPEATS, 1) and np.median(steps) >= _SLOWEST)
 
 
 def _is_table(path: Path, options: Options) -> bool:
     "Whether the rows are things with names, such as sensors or records, and not moments."
     if (kind := format_of(path)) not in ("text", "a workbook"):
         return False
-    rows = (
-        text_rows(load_text(path, options, _GLIMPSE), options)
-        if kind == "text"
-        else sheet_rows(path, options)
-    )
-    names, _, body = header_and_body(rows, options)
+    names, _, body = header_and_body(table_rows(path, options, _GLIMPSE), options)
     body = [row for row in body if any(row)]
     keys = [row[0] for row in body]
     if len(names) < 2 or not body or len(set(keys)) < len(keys) or any(len(row) < 2 for row in body):
@@ -126,11 +120,11 @@ def _is_table(path: Path, options: Options) -> bool:
         is_short and has_numbers and (is_worded or bool(re.search("(?i)position|coord|geometry", path.name)))
     )
 
-# %% ../../nbs/io/78_folders.ipynb #40ab1ed2
+# %% ../../nbs/io/78_folders.ipynb #847d96a5
 def is_no_record(path: Path, options: Options) -> bool:
     "Whether a file is surely a weather log, a table of positions or labels, or an output of this package."
     with suppress(OSError), path.open("rb") as file:
-        if re.match(_OUR_OUTPUT, file.read(200)):
+        if re.match(_OUR_OUTPUT, file.read(_GLIMPSE)):
             return True
     with suppress(InputError, OSError), refusing(""):
         if format_of(path) in PACKED:

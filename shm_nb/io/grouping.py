@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['grouped']
 
-# %% ../../nbs/io/90_grouping.ipynb #ea90d8f8
+# %% ../../nbs/io/90_grouping.ipynb #a3b6b1bb
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,13 +17,17 @@ from .channels import Channel, find_name, grid_of, kind_of_channel
 from .folders import family_of, glimpse
 from .formats import PACKED, format_of, refusing
 from .joining import TURN, Span, bunched, simultaneous, since_1970, span_of
+from .names import has_time_of_day, hint_in_name
 from .nodes import NODE, channels_in, stream_of
 from .options import Options
-from .stamps import has_time_of_day, hint_in_name, placed
+from .stamps import placed
 from ..record import InputError
 
 _COUNTED = re.compile(rf"{TURN.pattern}|[ _-]0\d\d+$", re.I)  # a name that is one of a series
 _MOST_UNEQUAL = 30  # a file this many times longer, at another rate, is a log that runs beside the records
+_OTHER_RATE = 0.5  # the relative difference that makes it another
+_RECENT = 5  # files, among which a typical one is sought
+_OPEN = 3  # the latest groups that a file may still join, as when a node restarted
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def _facts(path: Path, options: Options) -> _Facts | None:
         return _look(path, status.st_size, status.st_mtime, options)
     return None
 
-# %% ../../nbs/io/90_grouping.ipynb #b7e719af
+# %% ../../nbs/io/90_grouping.ipynb #fc1b43ed
 @dataclass(frozen=True)
 class _Placed:
     path: Path
@@ -75,7 +79,7 @@ class _Placed:
 
 def _typical(paths: list[Path], options: Options) -> tuple[Path, _Facts | None]:
     "A recent file of middling size, which is neither cut short nor still growing."
-    recent = sorted(paths[-5:], key=lambda path: path.stat().st_size if path.exists() else 0)
+    recent = sorted(paths[-_RECENT:], key=lambda path: path.stat().st_size if path.exists() else 0)
     for path in recent[len(recent) // 2 :]:
         if facts := _facts(path, options):
             break
@@ -99,11 +103,8 @@ def _placed_stream(paths: list[Path], unstamped: _Facts | None, options: Options
         facts = usual if usual and usual.begin is None else _facts(path, options)
         begin = facts.begin if facts else None
         # A bare date, or the time at which a series began, says nothing of this file.
-        if (
-            begin is None
-            and has_time_of_day(replace(options, name=path.name))
-            and not _COUNTED.search(stream_of(path).rpartition("/")[2])
-        ):
+        is_counted = _COUNTED.search(stream_of(path).rpartition("/")[2])
+        if begin is None and has_time_of_day(replace(options, name=path.name)) and not is_counted:
             begin = named.get(path)
         if begin is not None:
             found.append(
@@ -111,7 +112,7 @@ def _placed_stream(paths: list[Path], unstamped: _Facts | None, options: Options
             )
     return found
 
-# %% ../../nbs/io/90_grouping.ipynb #9a28fcfb
+# %% ../../nbs/io/90_grouping.ipynb #86a30c17
 def _stands_alone(family: list[Path], facts: _Facts | None, options: Options) -> bool:
     if not facts or NODE.search(stream_of(family[0])):
         return False
@@ -137,7 +138,8 @@ def _is_one_series(paths: list[Path], options: Options) -> bool:
 def _belongs(file: _Placed, group: list[_Placed]) -> bool:
     longest = max(group, key=lambda other: other.span[1] - other.span[0])
     short, long = sorted(end - begin for begin, end in (file.span, longest.span))
-    is_log = file.fs and longest.fs and abs(file.fs / longest.fs - 1) > 0.5 and long > _MOST_UNEQUAL * short
+    at_another_rate = file.fs and longest.fs and abs(file.fs / longest.fs - 1) > _OTHER_RATE
+    is_log = at_another_rate and long > _MOST_UNEQUAL * short
     rivals = (other for other in group if simultaneous(other.span, file.span))
     is_twin = any(stream_of(other.path) == stream_of(file.path) for other in rivals)
     return simultaneous(file.span, longest.span) and not is_log and not is_twin
@@ -146,8 +148,7 @@ def _belongs(file: _Placed, group: list[_Placed]) -> bool:
 def _by_time(files: list[_Placed]) -> list[list[Path]]:
     groups: list[list[_Placed]] = []
     for file in sorted(files, key=lambda file: (file.span[0], -file.span[1])):
-        # The group before the last may still be open, as when a node restarted.
-        if group := next((group for group in groups[:-4:-1] if _belongs(file, group)), None):
+        if group := next((group for group in reversed(groups[-_OPEN:]) if _belongs(file, group)), None):
             group.append(file)
         else:
             groups.append([file])

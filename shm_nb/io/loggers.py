@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['toa5_columns', 'channels_in_text', 'text_channels']
 
-# %% ../../nbs/io/55_loggers.ipynb #9ca860c1
+# %% ../../nbs/io/55_loggers.ipynb #72b792d3
 import re
 from dataclasses import replace
-from datetime import datetime
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
@@ -20,7 +19,7 @@ from .columns import Column, table_channels
 from .delimited import delimited_channels, split, text_columns
 from .joining import end_to_end, sample_times, simultaneous, span_of
 from .options import Options
-from .stamps import parse_stamps
+from .stamps import parse_moment
 from .text import Text, load_text
 from .timing import round_rate
 from .units import factor, kind_of
@@ -43,34 +42,33 @@ def toa5_columns(text: Text, options: Options) -> list[Column]:
 def _toa5(text: Text, lines: list[str], options: Options) -> list[Channel]:
     return table_channels(toa5_columns(text, options), options)
 
-# %% ../../nbs/io/55_loggers.ipynb #13ab8b04
-def _moment(text: str, options: Options) -> datetime | None:
-    times = parse_stamps([text], options)
-    return times.first if times else None
+# %% ../../nbs/io/55_loggers.ipynb #351087a0
+_HALF_A_DIGIT, _MOST_ROUNDING = 0.51, 0.01  # by which a written step may be off: absolute, and relative
+_HEADER = 100  # lines, within which a logger's own header ends
 
 
 def _stated_rate(step: str, unit: str = "s") -> float | None:
     "The rate for a step that was rounded to the digits it shows."
-    seconds = Decimal(step.replace(",", ".") or 0)
-    if seconds <= 0:
+    if (seconds := Decimal(step.replace(",", ".") or 0)) <= 0:
         return None
-    last_digit = Decimal(10) ** int(seconds.as_tuple().exponent)
-    return round_rate(
-        1 / (float(seconds) * (factor(unit, "s") or 1)), min(float(last_digit / seconds) * 0.51, 0.01)
-    )
+    rounding = _HALF_A_DIGIT * float(Decimal(10) ** int(seconds.as_tuple().exponent) / seconds)
+    return round_rate(1 / (float(seconds) * (factor(unit, "s") or 1)), min(rounding, _MOST_ROUNDING))
+
+
+_CATMAN_PREAMBLE = 7  # lines about the file, above the channels' names
 
 
 def _catman(text: Text, lines: list[str], options: Options) -> list[Channel]:
-    code = re.search(r"^SEPARATOR:\s*(\d+)", "\n".join(lines[:12]), re.M)
+    code = re.search(r"^SEPARATOR:\s*(\d+)", "\n".join(lines), re.M)
     separator = chr(int(code[1])) if code else "\t"
     rows = [split(line, separator) for line in lines]
-    top = next(i for i, line in enumerate(lines) if i > 6 and line.strip())
+    top = next(i for i, line in enumerate(lines) if i >= _CATMAN_PREAMBLE and line.strip())
     first = next((i for i in range(top + 2, len(rows)) if not rows[i - 1] and any(rows[i])), top + 2)
     columns, _ = text_columns(text, options, separator, (rows[top], rows[top + 1]), skip=first)
     began, steps = (
         [*(row for row in rows[top:first] if row and row[0].startswith(key)), []][0] for key in ("T0", "dt")
     )
-    start = _moment(began[0].partition("=")[2], options) if began else None
+    start = parse_moment(began[0].partition("=")[2], options) if began else None
     if any(kind_of(column.unit) == "time" for column in columns):
         return table_channels(columns, options, Clock(start=start))
     found = [re.search(r"([\d.,]+) *(\w+)", step) for step in steps + [""] * len(columns)]
@@ -78,10 +76,10 @@ def _catman(text: Text, lines: list[str], options: Options) -> list[Channel]:
     clocks = {rate: Clock(rate, start) for rate in rates}
     return [Channel(c.name, c.values, c.unit, clocks[rate]) for c, rate in zip(columns, rates, strict=False)]
 
-# %% ../../nbs/io/55_loggers.ipynb #ccd4e834
+# %% ../../nbs/io/55_loggers.ipynb #b9be9c5d
 def _lvm_segment(text: Text, separator: str, names: list[str], line: int, options: Options) -> list[Channel]:
     "The channels of the segment after `line`. `names` are kept for segments that do not repeat them."
-    rows = [split(text.decode(line), separator) for line in text.head(60)]
+    rows = [split(text.decode(line), separator) for line in text.head(_HEADER)]
     skip = next(i for i, row in enumerate(rows) if row[:1] == ["***End_of_Header***"]) + 1
     header = {row[0]: [*row[1:], *[""] * len(rows[0])] for row in rows[:skip] if row}
     if rows[skip][:1] == ["X_Value"]:
@@ -102,7 +100,10 @@ def _lvm_segment(text: Text, separator: str, names: list[str], line: int, option
         )
         offset = float(x0.replace(",", ".") or 0)
         clock = Clock(
-            _stated_rate(step) if times is None else None, _moment(f"{date} {time}", options), times, offset
+            _stated_rate(step) if times is None else None,
+            parse_moment(f"{date} {time}", options),
+            times,
+            offset,
         )
         clock = clocks.setdefault((timed_by, date, time, x0, step), clock)
         channels.append(Channel(column.name, column.values, unit, clock))
@@ -111,6 +112,8 @@ def _lvm_segment(text: Text, separator: str, names: list[str], line: int, option
 
 def _joined_segments(pieces: list[Channel], options: Options) -> Channel:
     "One channel from its segments, whose times either run on or count from each segment's own start."
+    if len(pieces) == 1:
+        return pieces[0]
     times = [sample_times(piece, options) for piece in pieces]
     if all(later[0] > earlier[-1] for earlier, later in pairwise(times)):
         pieces = [replace(piece, clock=replace(piece.clock, start=pieces[0].clock.start)) for piece in pieces]
@@ -132,16 +135,12 @@ def _lvm(text: Text, lines: list[str], options: Options) -> list[Channel]:
         line += raw.count(b"\n", begin, end) if end < len(raw) else 0
     if len({len(segment) for segment in segments}) > 1:
         raise InputError("its segments have different channels")
-    return (
-        segments[0]
-        if len(segments) == 1
-        else [_joined_segments(list(pieces), options) for pieces in zip(*segments, strict=True)]
-    )
+    return [_joined_segments(list(pieces), options) for pieces in zip(*segments, strict=True)]
 
-# %% ../../nbs/io/55_loggers.ipynb #a155ea51
+# %% ../../nbs/io/55_loggers.ipynb #58873e04
 def channels_in_text(text: Text, options: Options) -> list[Channel]:
     "The channels in a text of any kind."
-    lines = [text.decode(line) for line in text.head(100)]
+    lines = [text.decode(line) for line in text.head(_HEADER)]
     title = lines[0].lstrip('"') if len(lines) > 3 else ""
     for mark, reader in {"TOA5": _toa5, "HBM_CATMAN": _catman, "LabVIEW Measurement": _lvm}.items():
         if title.startswith(mark):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['log', 'NODE', 'stream_of', 'channels_in', 'site_channels', 'node_channels']
 
-# %% ../../nbs/io/82_nodes.ipynb #7be7299a
+# %% ../../nbs/io/82_nodes.ipynb #4106918b
 import logging
 import re
 from dataclasses import dataclass, replace
@@ -13,13 +13,14 @@ from itertools import combinations, count, zip_longest
 from pathlib import Path
 
 from .archives import unpacked
-from .channels import Channel, name_key, numbered
+from .channels import Channel, name_key, names_of
 from .folders import record_files
 from .formats import PACKED, file_channels, format_of, refusing
 from .joining import Span, bunched, end_to_end, in_step, simultaneous, span_of
+from .names import start_in_name, undated
 from .options import Options, listed
-from .stamps import after, placed, start_in_name, undated
-from ..record import MAX_VALUES, InputError, Keyword, default_names
+from .stamps import after, placed
+from ..record import MAX_VALUES, InputError, Keyword
 
 log = logging.getLogger("shm_nb")
 #: A word and a number that can only mean a place, never a turn.
@@ -35,7 +36,7 @@ def stream_of(path: Path) -> str:
     "What the files of one node have in common: their path without its dates and its extension."
     return undated(_ENDING.sub("", path.as_posix(), count=1))
 
-# %% ../../nbs/io/82_nodes.ipynb #cca73160
+# %% ../../nbs/io/82_nodes.ipynb #60c5ab21
 @dataclass(frozen=True)
 class _File:
     path: Path
@@ -44,10 +45,7 @@ class _File:
 
     @property
     def names(self) -> list[str]:
-        defaults = default_names(len(self.channels))
-        return numbered(
-            [channel.name or default for channel, default in zip(self.channels, defaults, strict=True)]
-        )
+        return names_of(self.channels)
 
     @property
     def is_nameless(self) -> bool:
@@ -126,7 +124,7 @@ def _check_times(files: list[_File], rivals: list[tuple[int, int]], options: Opt
             Keyword("fs"),
         )
 
-# %% ../../nbs/io/82_nodes.ipynb #c1c924ed
+# %% ../../nbs/io/82_nodes.ipynb #a54c94fc
 def channels_in(path: Path, options: Options) -> list[Channel]:
     "The channels in a file, a folder or an archive."
     if path.is_dir():
@@ -135,11 +133,8 @@ def channels_in(path: Path, options: Options) -> list[Channel]:
         return file_channels(path, options)
     with refusing("", kind), unpacked(path) as folder:
         paths = record_files(folder, options)
-        return (
-            channels_in(paths[0], options)
-            if len(paths) == 1 and kind != "zip"
-            else site_channels(paths, options)
-        )
+        is_one_file = len(paths) == 1 and kind != "zip"
+        return channels_in(paths[0], options) if is_one_file else site_channels(paths, options)
 
 
 def _read_files(paths: list[Path], options: Options) -> list[_File]:
@@ -172,11 +167,7 @@ def site_channels(paths: list[Path], options: Options) -> list[Channel]:
     named = [
         _labelled(file, _known_label(file, label, options)) for file, label in zip(files, labels, strict=True)
     ]
-    keyed = [
-        (name, channel)
-        for file, channels in zip(files, named, strict=True)
-        for name, channel in zip(replace(file, channels=channels).names, channels, strict=True)
-    ]
+    keyed = [pair for channels in named for pair in zip(names_of(channels), channels, strict=True)]
     whole = [
         end_to_end([channel for _, channel in bunch], options)
         for bunch in bunched(keyed, lambda pair: pair[0])

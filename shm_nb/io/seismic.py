@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['mseed_channels', 'obspy_channels', 'wav_channels']
 
-# %% ../../nbs/io/72_seismic.ipynb #9395817b
+# %% ../../nbs/io/72_seismic.ipynb #be8001b4
 import warnings
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import timedelta, timezone
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -16,25 +16,25 @@ from typing import Any
 from anyascii import anyascii
 
 from .channels import Channel, Clock
+from .epochs import UNIX
 from .joining import bunched, end_to_end
 from .options import Options, library
 from .text import plain_text
-from .timing import round_rate
+from .timing import CRYSTAL, round_rate
 from ..record import Array, InputError, check_size
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _AS_TEXT = ("SACXY", "KNET", "SLIST", "TSPAIR")  # by ObsPy's names
 _SAC_HEADER, _SAC_WIDTH = 30, 24  # lines, and the characters in one of words
 _JAPAN = timezone(timedelta(hours=9))
 _KNET_DIRECTIONS = {"EW": "E-W", "NS": "N-S", "UD": "U-D"}
 
-# %% ../../nbs/io/72_seismic.ipynb #ca9bded3
+# %% ../../nbs/io/72_seismic.ipynb #5b67a25e
 def _run(code: str, values: Array, fs: float, nanoseconds: int) -> Channel:
     "A run of the channel whose `code` is network.station.location.channel."
-    start = _EPOCH + timedelta(microseconds=nanoseconds // 1000)
-    is_dated = abs(start - _EPOCH) > timedelta(days=1)  # a file without a date counts from 1970
+    start = UNIX + timedelta(microseconds=nanoseconds // 1000)
+    is_dated = abs(start - UNIX) > timedelta(days=1)  # a file without a date counts from 1970
     clock = Clock(
-        round_rate(fs, 1e-4), start if is_dated else None, offset=0 if is_dated else nanoseconds / 1e9
+        round_rate(fs, CRYSTAL), start if is_dated else None, offset=0 if is_dated else nanoseconds / 1e9
     )
     band = code.rpartition(".")[2]
     kind = "" if len(band) != 3 else "acceleration" if band[1] == "N" else "no acceleration"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['v2_channels', 'at2_channels']
 
-# %% ../../nbs/io/73_strong_motion.ipynb #e3cadba7
+# %% ../../nbs/io/73_strong_motion.ipynb #d5c034e6
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from .channels import Channel, Clock
 from .options import Options
 from .text import plain_text
-from .timing import round_rate
+from .timing import SIX_DIGITS, round_rate
 from ..record import Array, InputError
 
 
@@ -25,21 +25,20 @@ def _channel(
     if len(cells) < int(count):
         raise InputError(f"the file is cut off: it has {len(cells):,} of {int(count):,} values")
     values: Array = np.array(cells[: int(count)], float)
-    return Channel(name, values, unit, Clock(round_rate(1 / float(step), 1e-6), start))
+    return Channel(name, values, unit, Clock(round_rate(1 / float(step), SIX_DIGITS), start))
 
-# %% ../../nbs/io/73_strong_motion.ipynb #df5939d4
+# %% ../../nbs/io/73_strong_motion.ipynb #7c09677a
+_PIVOT = 60  # a short year above this is in the 1900s
 _V2_DATA = re.compile(r"(\d+) points of acc\w* data equally spaced at +([\d.]+) +sec(.*)\n", re.I)
 _V2_TIME = r"[^:\n]*: *(\d+)/ ?(\d+)/ ?(\d+), +(\d+): ?(\d+)(?:: ?([\d.]+))?"
 
 
 def _v2_start(header: str) -> datetime | None:
-    found = re.search(f"(?:start|trigger) time{_V2_TIME}", header, re.I) or re.search(
-        f"origin{_V2_TIME}", header, re.I
-    )
-    if not found:
+    searches = (re.search(word + _V2_TIME, header, re.I) for word in ("(?:start|trigger) time", "origin"))
+    if not (found := next(filter(None, searches), None)):
         return None
     month, day, year, hour, minute = map(int, found.groups()[:5])
-    year += 0 if year > 99 else 1900 if year > 60 else 2000
+    year += 0 if year > 99 else 1900 if year > _PIVOT else 2000
     return datetime(year, month, day, hour, minute, tzinfo=UTC) + timedelta(seconds=float(found[6] or 0))
 
 

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['State', 'tdms_channels']
 
-# %% ../../nbs/io/70_tdms.ipynb #b572614b
-import struct
+# %% ../../nbs/io/70_tdms.ipynb #af7e6a26
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -28,20 +27,11 @@ from .timing import round_rate
 from .units import bare, factor
 from ..record import InputError, check_size
 
-_SCALES = {
-    "Polynomial",
-    "Linear",
-    "RTD",
-    "Strain",
-    "Table",
-    "Thermistor",
-    "Thermocouple",
-    "Add",
-    "Subtract",
-    "AdvancedAPI",
-}
+_SCALES = {"Polynomial", "Linear", "Table", "Add", "Subtract", "AdvancedAPI"}
+_SCALES |= {"RTD", "Strain", "Thermistor", "Thermocouple"}
+_DOUBLE = 1e-9  # the rounding of a step that is stored in double precision
 
-# %% ../../nbs/io/70_tdms.ipynb #f92ac232
+# %% ../../nbs/io/70_tdms.ipynb #ddad07b8
 def _start(properties: dict[str, Any]) -> datetime | None:
     start: datetime = np.datetime64(properties.get("wf_start_time", "1904"), "us").item()
     return start.replace(tzinfo=UTC) if start.year > 1904 else None  # LabVIEW's zero: the time is relative
@@ -52,7 +42,7 @@ def _waveform_clock(properties: dict[str, Any]) -> Clock:
     if "freq" in str(properties.get("wf_xname", "")).casefold() or unit == "Hz":
         raise InputError("this is a spectrum, not a time series: its axis is frequency")
     seconds = factor(unit, "s") or 1
-    fs = round_rate(1 / (properties["wf_increment"] * seconds), 1e-9)
+    fs = round_rate(1 / (properties["wf_increment"] * seconds), _DOUBLE)
     return Clock(fs, _start(properties), offset=properties.get("wf_start_offset", 0.0) * seconds)
 
 
@@ -64,20 +54,21 @@ def _unknown_scale(*owners: Any) -> str:
             return f"has a scale of type {unknown.pop()}, which cannot be applied: export it scaled"
     return ""
 
-# %% ../../nbs/io/70_tdms.ipynb #79bff7c5
+# %% ../../nbs/io/70_tdms.ipynb #60c85e73
 State = Callable[[int], dict[str, tuple[int, datetime | None]]]  # after a segment: channel -> length, start
+
+
+_LEAD_IN, _BIG_ENDIAN = 28, 64  # the bytes that begin a segment, and a flag in them
+_LATE = 1.5  # samples by which a stamp may always be late; one by software, by half a segment
 
 
 def _states(path: Path) -> tuple[int, State]:
     "The number of segments, and how each channel stood after any of them."
     ends, size = [0], path.stat().st_size
     with path.open("rb") as file:
-        while len(lead_in := file.read(28)) == 28 and lead_in[:4] == b"TDSm":
-            is_big_endian = lead_in[4] & 64
-            ends.append(
-                min(ends[-1] + 28 + struct.unpack_from(">Q" if is_big_endian else "<Q", lead_in, 12)[0], size)
-            )
-            file.seek(ends[-1])
+        while len(lead_in := file.read(_LEAD_IN)) == _LEAD_IN and lead_in[:4] == b"TDSm":
+            length = int.from_bytes(lead_in[12:20], "big" if lead_in[4] & _BIG_ENDIAN else "little")
+            ends.append(file.seek(min(ends[-1] + _LEAD_IN + length, size)))
 
     @cache
     def state(segments: int) -> dict[str, tuple[int, datetime | None]]:
@@ -108,9 +99,7 @@ def _restarts(
 def _by_segments(channel: Channel, key: str, segments: int, state: State, options: Options) -> Channel:
     "A waveform with its first start, and with the gaps that its later ones show."
     fs = channel.clock.fs or 1
-    slack = (
-        max(len(channel.values) / segments / 2, 1.5) / fs
-    )  # software stamps are late by a part of a segment
+    slack = max(len(channel.values) / segments / 2, _LATE) / fs
     first = next((n for n in range(1, segments + 1) if state(n).get(key, (0,))[0]), segments)
     runs = [(0, state(first).get(key, (0, None))[1])]
     if not runs[0][1] or runs[0][1] == channel.clock.start:
@@ -126,7 +115,7 @@ def _by_segments(channel: Channel, key: str, segments: int, state: State, option
     ]
     return end_to_end(pieces, options)
 
-# %% ../../nbs/io/70_tdms.ipynb #485d8c1d
+# %% ../../nbs/io/70_tdms.ipynb #5effe877
 def _column(channel: Any, options: Options) -> Column | None:
     column = array_column(
         channel.name, channel[:], bare(str(channel.properties.get("unit_string", ""))), options
@@ -178,10 +167,7 @@ def tdms_channels(path: Path, options: Options) -> list[Channel]:
     found = [
         (name, channel) for name in chosen for channel in _group_channels(file, groups[name], states, options)
     ]
-    whole = [
-        c
-        for namesakes in bunched(found, lambda pair: pair[1].name)
-        for c in _across_groups(namesakes, options)
-    ]
+    namesakes = bunched(found, lambda pair: pair[1].name)
+    whole = [channel for bunch in namesakes for channel in _across_groups(bunch, options)]
     order = [name for group, channel in found for name in (channel.name, f"{group}/{channel.name}")]
     return sorted(whole, key=lambda channel: order.index(channel.name))

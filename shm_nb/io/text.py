@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Text', 'load_text', 'plain_text']
 
-# %% ../../nbs/io/42_text.ipynb #505b89c9
+# %% ../../nbs/io/42_text.ipynb #d3943f65
 import codecs
 import re
 from dataclasses import dataclass, replace
@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from .cells import cell_kind
+from .layout import HEAD_ROWS, SAMPLE_ROWS
 from .options import Options
-from .rows import HEAD_ROWS, SAMPLE_ROWS, cell_kind
 from ..record import InputError
 
 _HEAD = 2**14  # bytes that show how a file is written

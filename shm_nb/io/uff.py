@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Function', 'uff_channels']
 
-# %% ../../nbs/io/71_uff.ipynb #a42845a7
+# %% ../../nbs/io/71_uff.ipynb #f6b506b8
 import math
 import re
 from contextlib import suppress
@@ -19,10 +19,11 @@ from typing import Any
 from .channels import Channel, Clock
 from .dataframes import one_group
 from .joining import TURN, bunched, end_to_end, simultaneous, since_1970, span_of
+from .names import has_time_of_day, hint_in_name
 from .options import Options, library
-from .stamps import has_time_of_day, hint_in_name, parse_stamps
+from .stamps import parse_moment
 from .text import plain_text
-from .timing import round_rate
+from .timing import SIX_DIGITS, round_rate
 from .units import bare, factor, kind_of
 from ..record import InputError
 
@@ -35,7 +36,7 @@ _KINDS = {2: "stress", 3: "strain", 5: "temperature", 6: "heat flux", 8: "displa
 _KINDS |= {11: "velocity", 12: "acceleration", 13: "force", 15: "pressure", 16: "mass", 17: "time"}
 _KINDS |= {18: "frequency", 19: "rpm", 20: "order"}
 
-# %% ../../nbs/io/71_uff.ipynb #f20b42fa
+# %% ../../nbs/io/71_uff.ipynb #f547f7f8
 def _unit(label: str) -> str:
     "In a binary file pyuff replaces each sign of Windows-1252, and in a unit its place tells which it was."
     label = re.sub(r"(?<=s)\ufffd|(?<=sec)\ufffd", "²", bare(label))
@@ -49,25 +50,22 @@ def _is_time_response(function: Function) -> bool:
     return function["func_type"] in (0, 1) and axis not in ("frequency", "rpm", "order")
 
 
+_FACTOR = 1e-4  # files round their factor for inches or feet
+
+
 def _channel(function: Function, per_metre: float | None) -> Channel:
     "A function without its name, on its own axis."
     seconds, step = factor(_unit(function["abscissa_axis_units_lab"]), "s") or 1, function["abscissa_inc"]
-    if function["abscissa_spacing"]:  # the step is written with six digits
-        clock = Clock(
-            round_rate(1 / (step * seconds), 1e-5) if step > 0 else None,
-            offset=function["abscissa_min"] * seconds,
-        )
+    if function["abscissa_spacing"]:
+        fs = round_rate(1 / (step * seconds), SIX_DIGITS) if step > 0 else None
+        clock = Clock(fs, offset=function["abscissa_min"] * seconds)
     else:
         clock = Clock(times=function["x"] * seconds)
     values, unit = function["data"][: function["num_pts"]], _unit(function["ordinate_axis_units_lab"])
     kind = _KINDS.get(function["ordinate_spec_data_type"], "")
     if kind == "acceleration" and not unit and per_metre:
-        lengths = (
-            name
-            for name in ("m", "cm", "mm", "in", "ft")
-            if math.isclose(factor("m", name) or 0, per_metre, rel_tol=1e-4)
-        )
-        length = next(lengths, None)
+        sizes = {name: factor("m", name) or 0 for name in ("m", "cm", "mm", "in", "ft")}
+        length = next((name for name in sizes if math.isclose(sizes[name], per_metre, rel_tol=_FACTOR)), None)
         values, unit = (values, f"{length}/s2") if length else (values / per_metre, "m/s2")
     return Channel("", values, unit, clock, kind)
 
@@ -84,7 +82,7 @@ def _names(functions: list[Function]) -> list[str]:
     pairs = zip(points, kinds, strict=True)
     return [point if kind == "acceleration" or not point else f"{point} {kind}" for point, kind in pairs]
 
-# %% ../../nbs/io/71_uff.ipynb #a837f997
+# %% ../../nbs/io/71_uff.ipynb #44ebeb7c
 _CREATION_SLACK = 1.5  # seconds, since ID line 3 has whole ones
 
 
@@ -94,9 +92,8 @@ def _created(functions: list[Function], options: Options) -> datetime | None:
     for function in functions:
         text = re.sub(r"^(?=\d\d-\d\d-\d\dT)", "20", function["id3"].strip())  # ISO, with a short year
         with suppress(InputError):
-            times = parse_stamps([text], replace(options, dayfirst=options.dayfirst is not False))
-            moments += [times.first] if times and times.first else []
-    return min(moments, key=since_1970, default=None)
+            moments += [parse_moment(text, replace(options, dayfirst=options.dayfirst is not False))]
+    return min(filter(None, moments), key=since_1970, default=None)
 
 
 def _sensors(functions: list[Function], channels: list[Channel]) -> list[list[int]]:
@@ -115,9 +112,8 @@ def _delays(blocks: list[list[Function]], seconds: list[float], options: Options
     "When each block begins by its creation, if that shows them to follow each other."
     created, delays = [_created(block, options) for block in blocks], [0.0]
     for (earlier, later), length in zip(pairwise(created), seconds, strict=False):
-        if not (earlier and later) or (step := since_1970(later) - since_1970(earlier)) < max(
-            length - _CREATION_SLACK, length / 2
-        ):
+        step = since_1970(later) - since_1970(earlier)
+        if not (earlier and later) or step < max(length - _CREATION_SLACK, length / 2):
             return None
         delays.append(delays[-1] + (length if step < length + _CREATION_SLACK else step))
     return delays
