@@ -2296,6 +2296,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'shm_nb.views.wording.has_verdict': ('views/wording.html#has_verdict', 'shm_nb/views/wording.py'),
                                       'shm_nb.views.wording.position': ('views/wording.html#position', 'shm_nb/views/wording.py'),
                                       'shm_nb.views.wording.result_facts': ('views/wording.html#result_facts', 'shm_nb/views/wording.py'),
+                                      'shm_nb.views.wording.scores_of': ('views/wording.html#scores_of', 'shm_nb/views/wording.py'),
                                       'shm_nb.views.wording.summary_html': ('views/wording.html#summary_html', 'shm_nb/views/wording.py')},
             'shm_nb.what_if': { 'shm_nb.what_if.WhatIf': ('what_if.html#whatif', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if.WhatIf.__init__': ('what_if.html#whatif.__init__', 'shm_nb/what_if.py'),

@@ -34,7 +34,7 @@ def envelope(values: Array, bins: int = 1000) -> tuple[Array, Array]:
     extremes = np.stack([np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)], axis=1)
     return edges.repeat(2), extremes.reshape(2 * bins, *values.shape[1:])
 
-# %% ../nbs/32_drawing.ipynb #bf0cef00
+# %% ../nbs/32_drawing.ipynb #366428cc
 def letters(text: str) -> int:
     "How many letters wide the `text` is. A Chinese, Japanese or Korean sign counts as two."
     return sum(1 + (east_asian_width(letter) in "WF") for letter in text)
@@ -58,10 +58,10 @@ def labels(names: Sequence[str], width: int = 24) -> list[str]:
     words = [re.findall(r"[A-Z]*[a-z]+|[A-Z]+|\d+|.", name) for name in names]
     head = _shared(words) if names[1:] else 0
     tail = _shared([parts[head:][::-1] for parts in words]) if names[1:] else 0
-    for kept in reversed(range(max(head, tail))):  # shared words on either side of those that differ
+    for kept in reversed(range(2 * max(head, tail))):  # shared words around those that differ
         if max(map(letters, names)) > width:
-            first, last = max(head - kept, 0), max(tail - kept, 0)
-            own = ("".join(parts[first : len(parts) - last]) for parts in words)
+            first, last = max(head - (kept + 1) // 2, 0), max(tail - kept // 2, 0)
+            own = ("".join(parts[first : len(parts) - last]).strip(" _") for parts in words)
             names = ["…" * bool(first) + name + "…" * bool(last) for name in own]
     shown = [short(name, width) for name in names]
     return shown if len(set(shown)) == len(shown) else [f"{n}: {name}" for n, name in enumerate(shown, 1)]
@@ -97,7 +97,7 @@ def name_points(ax: Axes, named: Iterable[tuple[Array, str]], color: str = BLACK
         text = "\n".join(column)
         ax.annotate(text, point, (0, -7), textcoords="offset points", ha="center", va="top", size=8, c=color)
 
-# %% ../nbs/32_drawing.ipynb #0309e9fa
+# %% ../nbs/32_drawing.ipynb #65f1a26a
 def date_ticks(ax: Axes, zone: tzinfo | None = None) -> None:
     "Mark the x axis of `ax` with clock times that can each be read alone, and name their `zone`."
     ax.xaxis_date()
@@ -129,6 +129,8 @@ def say(ax: Axes, text: str) -> Axes:
     "Write on `ax` the `text` that says why there is nothing to draw."
     ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_yticks([])
+    if ax.get_xlim() == (0, 1):  # as it was made; one of dates still says something
+        ax.set_xticks([])
     return ax
 
 # %% ../nbs/32_drawing.ipynb #679aea86

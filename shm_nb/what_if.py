@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WhatIf']
 
-# %% ../nbs/40_what_if.ipynb #4e87702e
+# %% ../nbs/40_what_if.ipynb #169f5611
 from dataclasses import replace
 from typing import Any, Self
 
@@ -23,16 +23,14 @@ from .simulate import campaign, simulate
 from .structures import Damage, Girder, Structure
 from .style import RED, style
 from .views.panel import Panel
-from .views.wording import card
+from .views.wording import card, scores_of
 
-# %% ../nbs/40_what_if.ipynb #76838e36
+# %% ../nbs/40_what_if.ipynb #a24021b2
 def _indicators(name: str, finding: Finding, summary: Summary) -> str:
-    facts = {}
+    facts = scores_of(finding)
     if finding.count:
         rate = finding.excess / finding.count / summary.errors[finding.period].rate
-        facts = {"GHI": f"{finding.ghi:.0f}%", "CDI rate": f"{rate:.1f} times the baseline's"}
-    if finding.score is not None and finding.threshold is not None:
-        facts["Score"] = f"{finding.score:.3g}, against a threshold of {finding.threshold:.3g}"
+        facts["CDI rate"] = f"{rate:.1f} times the baseline's"
     verdict = "no verdict" if finding.status == "unusable" else finding.status.replace("_", " ")
     return card(f"{name}: {verdict}", [finding.note], facts)
 
@@ -41,7 +39,7 @@ def _slider(kind: Any, name: str, value: float, **limits: float) -> Any:
     look = {"style": {"description_width": "9em"}, "layout": {"width": "26em"}, "readout_format": ".3g"}
     return kind(value, description=name, continuous_update=False, **look, **limits)
 
-# %% ../nbs/40_what_if.ipynb #19ff3ada
+# %% ../nbs/40_what_if.ipynb #47228438
 class WhatIf(Panel):
     "Sliders for `loss`, `position`, `load` and `temperature`, over the verdicts of two monitors."
 
@@ -61,7 +59,9 @@ class WhatIf(Panel):
         self.load = _slider(widgets.FloatLogSlider, "Load (× usual)", 1, min=-1, max=1, step=0.05)
         self.temperature = _slider(widgets.FloatSlider, "Temperature (°C)", 15, min=-20, max=50, step=1)
         self.again = widgets.Button(description="Another record", tooltip="The same settings, other traffic")
-        self.verdicts = {name: widgets.HTML(layout={"width": "50%"}) for name in self.monitors}
+        self.verdicts = {
+            name: widgets.HTML(layout={"width": "50%", "padding": "0 1em 0 0"}) for name in self.monitors
+        }
         sliders = [self.loss, self.position, self.load, self.temperature]
         super().__init__([*sliders, self.again], [*self.verdicts.values()])
         self._try()

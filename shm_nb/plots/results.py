@@ -192,7 +192,7 @@ def ghi(
     legend_above(ax)
     return ax if np.isfinite(values).any() else say(ax, "no errors were scored")
 
-# %% ../../nbs/plots/15_results.ipynb #f1c63e53
+# %% ../../nbs/plots/15_results.ipynb #b33b9086
 @style()
 def error_cdfs(
     result: "Assessment",  # from `monitor.assess`, or from a history
@@ -206,22 +206,20 @@ def error_cdfs(
     if not chosen:
         return say(ax, "no errors were scored")
     references = [result.summaries[f.baseline].errors[f.period].quantiles for f in chosen]
-    for healthy in dict.fromkeys(references):
-        lines = ax.plot(healthy, QUANTILES, color=BLACK, ls="--")
-    labels = ["baseline"]
+    for number, healthy in enumerate(dict.fromkeys(references)):
+        ax.plot(healthy, QUANTILES, color=BLACK, ls="--", label=None if number else "baseline")
     for finding, healthy in zip(chosen, references, strict=True):
-        lines += ax.plot(finding.quantiles, QUANTILES)
-        labels.append(f"{short(finding.record, 16)}: GHI {finding.ghi:.0f}%")
+        [line] = ax.plot(
+            finding.quantiles, QUANTILES, label=f"GHI {finding.ghi:.0f}%: {short(finding.record, 16)}"
+        )
         grid = np.r_[healthy, finding.quantiles]
         shares = np.array([np.interp(grid, values, QUANTILES) for values in (healthy, finding.quantiles)])
         widest = np.ptp(shares, axis=0).argmax()
-        ax.plot(
-            grid[[widest, widest]], shares[:, widest], color=lines[-1].get_color(), lw=2, marker="_", ms=8
-        )
+        ax.plot(grid[[widest, widest]], shares[:, widest], color=line.get_color(), lw=2, marker="_", ms=8)
     ax.set_xscale(scale_for(np.array([*references, *(finding.quantiles for finding in chosen)])))
     if ax.get_xscale() == "log":
         log_ticks(ax.xaxis)
-    ax.legend(lines, labels, fontsize=8, loc="best", handlelength=1.2)
+    legend_above(ax)
     return ax
 
 # %% ../../nbs/plots/15_results.ipynb #82ca1c0d

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Explorer']
 
-# %% ../../nbs/views/20_explorer.ipynb #d4aaa156
+# %% ../../nbs/views/20_explorer.ipynb #49b6ddc0
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -19,24 +19,21 @@ from ..findings import Finding, Trace, moment
 from ..record import InputError, Record
 from ..style import BLACK, ORANGE, style
 from .panel import Panel
-from .wording import card
+from .wording import card, scores_of
 
 if TYPE_CHECKING:
     from shm_nb.assessment import Assessment
 
-# %% ../../nbs/views/20_explorer.ipynb #e6ae6927
+# %% ../../nbs/views/20_explorer.ipynb #88f4c76f
 def _reason(finding: Finding, problem: str = "") -> str:
-    facts = {
-        "Start": finding.start and moment(finding.start),
-        "Score": finding.score is not None
-        and finding.threshold is not None
-        and f"{finding.score:.3g}, against a threshold of {finding.threshold:.3g}",
-        "GHI": finding.ghi is not None and f"{finding.ghi:.1f}%",
-        "Level": finding.level is not None and f"{finding.level:.2g} times the baseline's median",
-        "Faults": ", ".join(f"{name} ({kind})" for name, kind in finding.faults.items()),
-    }
+    facts = {"Start": moment(finding.start)} if finding.start else {}
+    facts |= scores_of(finding)
+    if finding.level is not None:
+        facts["Level"] = f"{finding.level:.2g} times the baseline's median"
+    if finding.faults:
+        facts["Faults"] = ", ".join(f"{name} ({kind})" for name, kind in finding.faults.items())
     title = f"{finding.record}: {finding.status.replace('_', ' ')}"
-    return card(title, [finding.note, problem], {name: str(fact) for name, fact in facts.items() if fact})
+    return card(title, [finding.note, problem], facts)
 
 
 def _draw_trace(figure: Figure, trace: Trace, sensor: str, unit: str, at: float, seconds: float) -> None:
@@ -58,7 +55,7 @@ def _draw_trace(figure: Figure, trace: Trace, sensor: str, unit: str, at: float,
     plots.spectra(shown, ax=spectrum).set_title("Spectrum")
     plots.errors(trace, ax=errors).set_title("Error, all sensors")
 
-# %% ../../nbs/views/20_explorer.ipynb #4e20cacc
+# %% ../../nbs/views/20_explorer.ipynb #845208a5
 _CLOSE_UP = 150  # samples: few enough to tell apart
 
 
@@ -73,10 +70,13 @@ class Explorer(Panel):
         if not result.findings:
             raise InputError("There are no records to explore.")
         self._result, self._trace_of = result, trace_of
-        labels = [(f"{row}: {f.record} ({f.status})", row) for row, f in enumerate(result.findings)]
+        labels = [
+            (f"{row}: {f.record} ({f.status.replace('_', ' ')})", row)
+            for row, f in enumerate(result.findings)
+        ]
         worst = int(np.argmax([-np.inf if f.score is None else f.score for f in result.findings]))
         self.record = widgets.Dropdown(
-            options=labels, value=worst, description="Record", layout={"width": "28em"}
+            options=labels, value=worst, description="Record", layout={"width": "32em"}
         )
         self.sensor = widgets.Dropdown(options=result.channels, description="Sensor")
         self.time = widgets.FloatSlider(description="Time (s)", continuous_update=False, readout_format=".1f")

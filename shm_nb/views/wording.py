@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RECENT', 'TEMPLATES', 'position', 'has_verdict', 'current', 'checked', 'Stretch', 'Conclusion', 'conclusion',
-           'check_report_name', 'card', 'summary_html', 'result_facts']
+           'check_report_name', 'card', 'summary_html', 'scores_of', 'result_facts']
 
 # %% ../../nbs/views/10_wording.ipynb #d011e057
 from collections import Counter
@@ -322,7 +322,7 @@ def conclusion(result: "Assessment") -> Conclusion:
     sentences = (*sentences, *news) if words.tone == "damage" else (*news, *sentences)
     return Conclusion(title, tone, (*sentences, *_limits(result)), words.stretch)
 
-# %% ../../nbs/views/10_wording.ipynb #974351b1
+# %% ../../nbs/views/10_wording.ipynb #a4ad2845
 TEMPLATES = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 # The classes keep Jupyter from reading a name between two dollar signs as maths.
@@ -354,6 +354,14 @@ def card(title: str, sentences: Sequence[str], facts: dict[str, str]) -> str:
 def summary_html(summary: Summary) -> str:
     "A baseline as HTML: what a fitted monitor shows."
     return card("Fitted monitor", [], baseline_facts(summary))
+
+# %% ../../nbs/views/10_wording.ipynb #91924acd
+def scores_of(finding: Finding) -> dict[str, str]:
+    "The score and the GHI of a `finding`, where it has them."
+    facts = {}
+    if finding.score is not None and finding.threshold is not None:
+        facts["Score"] = f"{finding.score:.3g}, against a threshold of {finding.threshold:.3g}"
+    return facts if finding.ghi is None else facts | {"GHI": f"{finding.ghi:.1f}%"}
 
 
 def result_facts(result: "Assessment") -> dict[str, str]:
