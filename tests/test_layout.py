@@ -15,7 +15,7 @@ PACKAGE = ROOT / "shm_nb"
 FLOW = """
     record method progress tooling
     io
-    sources datasets nodes
+    sources datasets nodes shapes
     preprocess
     dtw graph network training modes
     cdi ghi scenarios

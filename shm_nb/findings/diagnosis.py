@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Effects', 'effects', 'NothingToFit', 'diagnose']
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #4421e04a
+# %% ../../nbs/findings/65_diagnosis.ipynb #16c88d5c
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,17 +18,19 @@ from .changes import BY_SHIFT, BY_WEATHER, SHIFT
 from .facts import listed
 from .finding import Finding, Summary
 from .location import as_changes, measured_modes, step
+from .pooling import Pooled
 from .signatures import signatures
 from ..record import Array, InputError
 from ..scenarios import ScenarioSource, at_channels
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #f109156a
+# %% ../../nbs/findings/65_diagnosis.ipynb #f3875486
 class Effects(NamedTuple):
     "What the scenarios would do, as the monitor measures it."
 
     names: list[str]
     changes: dict[str, Array]  # for each kind of pooled change, as (scenario, number)
     mac: Array  # of each measured mode with the model's; 0 for one that the model lacks
+    errors: Array  # the ways in which a modal change may be mispredicted, as (way, number)
 
 
 def effects(
@@ -41,28 +43,30 @@ def effects(
     if not summary.basis:
         raise InputError("this baseline was fitted by an earlier version: fit it again to use scenarios")
     model = at_channels(scenarios, summary.channels)
-    shifts, bends, mac = signatures(model, measured_modes(summary))
+    shifts, bends, mac, errors = signatures(model, measured_modes(summary))
     common = shifts[:, mac > 0].mean(axis=1, keepdims=True)
     modal = as_changes(np.where(mac > 0, shifts, common), bends, summary)
-    return Effects(list(model.changed), {BY_WEATHER: modal, BY_SHIFT: modal, SHIFT: common}, mac)
+    changes = {BY_WEATHER: modal, BY_SHIFT: modal, SHIFT: common}
+    return Effects(list(model.changed), changes, mac, as_changes(*errors, summary))
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #a36d5dd9
-# These three were tuned on the simulated bridge.
-_BEST_ERROR = 0.3  # the relative error of a signature in a mode with a MAC of 1
-_PER_MISMATCH = 3.0  # its variance grows by this times (1 - MAC) / MAC
-_SPILL = 0.1  # of the median mode's squared change, which even an unchanged mode may be wrong by
+# %% ../../nbs/findings/65_diagnosis.ipynb #1240edea
+# The first three were tuned on the simulated bridge and girder.
+_BEST_ERROR = 0.3  # the relative error of G in a mode with a MAC of 1
+_PER_MISMATCH = 1.0  # its variance grows by this times (1 - MAC) / MAC
+_SPILL = 0.05  # of a shape's mean variance, in every direction: towards the modes that the model lacks
 _SHIFT_ERROR = 0.1  # relative; the mean over all modes is predicted better than any one
 
 
-def _error_variances(change: Array, mac: Array) -> Array:
-    "For each number of a modal `change`. Infinite in the modes that the model lacks."
-    numbers = change.reshape(len(mac), -1)
-    squares = numbers**2
-    squares[:, 0] = (numbers[:, 0] - np.median(numbers[:, 0])) ** 2
-    squares[:, 1:] = squares[:, 1:].sum(axis=1, keepdims=True) / max(1, squares.shape[1] - 1)
-    shares = _BEST_ERROR**2 + _PER_MISMATCH * (1 - mac) / np.maximum(mac, 1e-9)
-    variances = (squares + _SPILL * np.median(squares, axis=0)) * shares[:, None]
-    return np.where(mac[:, None] > 0, variances, np.inf).ravel()
+def _model_error(change: Pooled, model: Effects) -> Array:
+    "The covariance of the error with which the `model` predicts a `change` of this size."
+    ways = model.errors.reshape(len(model.errors), len(model.mac), -1).swapaxes(0, 1)
+    blocks = ways.mT @ ways
+    of_shapes, count = blocks[:, 1:, 1:], blocks.shape[1] - 1
+    of_shapes += _SPILL * np.linalg.trace(of_shapes)[:, None, None] * np.eye(count) / max(1, count)
+    excess = max(0, ((change.mean @ change.whitener) ** 2).sum() - len(change.mean))
+    size = excess / (block_diag(*blocks) @ change.whitener * change.whitener).sum()
+    shares = _BEST_ERROR**2 + _PER_MISMATCH * (1 - model.mac) / np.maximum(model.mac, 1e-9)
+    return np.asarray(block_diag(*(size * shares[:, None, None] * blocks)))
 
 
 class NothingToFit(InputError):
@@ -77,13 +81,14 @@ def _whitened(
         raise NothingToFit(
             "No record here was measured with all its sensors, so there is no change to diagnose."
         )
-    parts = [(change, model.changes[BY_SHIFT], _error_variances(change.mean, model.mac))]
+    parts = [(change, model.changes[BY_SHIFT], _model_error(change, model))]
+    known = np.repeat(model.mac > 0, len(summary.channels))
     if shift := step(findings, earlier, summary, [SHIFT]):
         parts.append((shift, model.changes[SHIFT], (_SHIFT_ERROR * shift.mean) ** 2))
+        known = np.r_[known, True]
     changes, effect, errors = zip(*parts, strict=True)
-    known = np.isfinite(variances := np.hstack(errors))
     spread = np.linalg.inv(block_diag(*(each.whitener for each in changes)).astype(float)).T[known]
-    root = np.linalg.cholesky(spread @ spread.T + np.diag(variances[known]))
+    root = np.linalg.cholesky(spread @ spread.T + block_diag(*errors)[np.ix_(known, known)])
     columns = np.hstack([each.mean for each in changes])[known], np.hstack(effect).T[known], spread
     y, s, noise = (solve_triangular(root, each, lower=True) for each in columns)
     return y, s.T, float((noise**2).sum())

@@ -7,15 +7,15 @@ __all__ = ['Autoregression', 'Candidate', 'Estimate', 'ModalModel', 'Resonances'
            'lagged', 'mac', 'mean_power', 'mean_shape', 'resonances', 'singular_values', 'track_modes', 'usual_modes',
            'weights']
 
-# %% ../../nbs/modes/00___init__.ipynb #6d05276c
+# %% ../../nbs/modes/00___init__.ipynb #7ac87fd3
 from .autoregression import Autoregression, applied, fit_autoregression, lagged, weights
 from .candidates import Candidate
-from .identification import Estimate, ModalModel, identify, mean_shape
-from .poles import mac
+from .identification import Estimate, ModalModel, identify
 from .resonances import Resonances, resonances
 from .spectra import mean_power, singular_values
 from .tracking import track_modes
 from .usual import usual_modes
+from ..shapes import mac, mean_shape
 
 _all_ = [
     "Autoregression",

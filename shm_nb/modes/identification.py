@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Quality', 'UNKNOWNS', 'LOWEST_ORDER', 'MOST_ROWS', 'FEWEST_CYCLES', 'SLOWEST', 'SAME_SHAPE', 'SAME_FREQUENCY',
            'STABLE', 'MOST_CLEAR_EXCESS', 'LEAST_CLEAR_SHARE', 'LEAST_COLLINEARITY', 'TONE', 'SHARP', 'MOST_SHARP',
-           'HALF_ALIKE', 'CROWD', 'LOOSE_SHAPE', 'Estimate', 'ModalModel', 'near', 'alike', 'mean_shape',
-           'live_sensors', 'at_all_sensors', 'identify']
+           'HALF_ALIKE', 'CROWD', 'LOOSE_SHAPE', 'Estimate', 'ModalModel', 'near', 'alike', 'live_sensors',
+           'at_all_sensors', 'identify']
 
-# %% ../../nbs/modes/25_identification.ipynb #24b56c0e
+# %% ../../nbs/modes/25_identification.ipynb #62db4f54
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -20,10 +20,11 @@ import pandas as pd
 from .autoregression import lags_for
 from .bands import STRETCH, Band, bands, toneless
 from .candidates import Candidate, candidates
-from .poles import mac, most_usual
+from .poles import most_usual
 from ..nodes import Node
 from ..preprocess import in_threads, small_matrices
 from ..record import Array, InputError, Record
+from ..shapes import mac, mean_shape
 
 Quality = Literal["clear", "doubtful", "harmonic"]
 
@@ -102,7 +103,7 @@ class ModalModel:
     def _repr_html_(self) -> str:
         return self.table.to_html(index=False, float_format="{:.4g}".format, na_rep="", border=0)
 
-# %% ../../nbs/modes/25_identification.ipynb #06302e1a
+# %% ../../nbs/modes/25_identification.ipynb #50ffdc37
 def near(first: Candidate | Estimate, second: Candidate | Estimate, reach: float) -> bool:
     "Whether two poles have frequencies within the share `reach` of each other."
     return abs(math.log(first.frequency / second.frequency)) < reach
@@ -125,12 +126,6 @@ def _clusters(found: Sequence[Candidate]) -> list[list[Candidate]]:
         clusters.append(list({each.order: each for each in [*like, seed]}.values()))
         left = [each for each in left if each not in clusters[-1]]
     return [members for members in clusters if len(members) > max(1, STABLE * len(orders))]
-
-
-def mean_shape(shapes: Array) -> Array:
-    "The direction that `shapes` (row, sensor) share whatever their signs, with its largest entry positive."
-    shape = np.linalg.svd(shapes, full_matrices=False)[2][0]
-    return np.asarray(shape * np.sign(shape[abs(shape).argmax()]))
 
 # %% ../../nbs/modes/25_identification.ipynb #e6992201
 MOST_CLEAR_EXCESS = 12  # a simulated mode's excess variance stays under half of this (tuned on Z24)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ANGLES', 'MOST_DECAY', 'MOST_DAMPING', 'LEAST_DAMPING', 'USUAL_DAMPING', 'CLEAR_SHARE', 'polynomial', 'response',
-           'damping_of', 'most_usual', 'mac', 'real_scale', 'Poles', 'poles_of']
+           'damping_of', 'most_usual', 'real_scale', 'Poles', 'poles_of']
 
 # %% ../../nbs/modes/12_poles.ipynb #95335510
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ LEAST_DAMPING = 0.001  # below that of any structure: a machine's tone
 USUAL_DAMPING = 0.04  # a broader hump is as likely the load's, such as lorries' suspensions (tuned on Z24)
 CLEAR_SHARE = 0.3  # of the power at a mode's own frequency (tuned on Z24)
 
-# %% ../../nbs/modes/12_poles.ipynb #ed27c260
+# %% ../../nbs/modes/12_poles.ipynb #570b5da6
 def polynomial(model: Autoregression, z: Array) -> Array:
     "z A(z) at each of the points `z`, as the matrices that turn a shape into a forecast error."
     width = model.filters.shape[1]
@@ -44,12 +44,6 @@ def damping_of(poles: Array) -> Array:
 def most_usual(damping: Array) -> float:
     "The highest damping to be trusted among modes with this `damping`: more, if they all have much."
     return max(USUAL_DAMPING, 2 * float(np.quantile(damping, 0.25))) if len(damping) else USUAL_DAMPING
-
-
-def mac(first: Array, second: Array) -> Array:
-    "The modal assurance criterion of each shape in `first` with each in `second`, both (mode, sensor)."
-    sizes = np.outer(np.linalg.norm(first, axis=1), np.linalg.norm(second, axis=1))
-    return np.asarray((abs(first.conj() @ second.T) / np.maximum(sizes, 1e-300)) ** 2)
 
 
 def real_scale(shapes: Array) -> Array:

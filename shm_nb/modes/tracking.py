@@ -6,7 +6,7 @@
 __all__ = ['UNKNOWNS', 'MOST_ROWS', 'MOST_SHIFT', 'HEADROOM', 'SHARED', 'LEAST_MAC', 'REACH_PER_SENSOR', 'ENOUGH_SENSORS', 'RISE',
            'DOUBTFUL_REACH', 'track_modes']
 
-# %% ../../nbs/modes/30_tracking.ipynb #2bef157e
+# %% ../../nbs/modes/30_tracking.ipynb #dac4ac81
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,8 +17,8 @@ from .autoregression import lags_for
 from .bands import Band, bands, toneless
 from .candidates import Candidate, candidates
 from .identification import MOST_CLEAR_EXCESS, SAME_SHAPE, alike, at_all_sensors, live_sensors
-from .poles import mac
 from ..record import Array
+from ..shapes import mac
 
 UNKNOWNS = 72  # of each band's autoregression: its eigenvalues take half a millisecond
 MOST_ROWS = 12_000  # of a band: enough for one or two tenths of a percent in frequency
