@@ -2307,9 +2307,10 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'shm_nb.views.wording.summary_html': ('views/wording.html#summary_html', 'shm_nb/views/wording.py')},
             'shm_nb.what_if': { 'shm_nb.what_if.WhatIf': ('what_if.html#whatif', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if.WhatIf.__init__': ('what_if.html#whatif.__init__', 'shm_nb/what_if.py'),
-                                'shm_nb.what_if.WhatIf._draw': ('what_if.html#whatif._draw', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if.WhatIf._reseed': ('what_if.html#whatif._reseed', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if.WhatIf._try': ('what_if.html#whatif._try', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if.WhatIf.fitted': ('what_if.html#whatif.fitted', 'shm_nb/what_if.py'),
+                                'shm_nb.what_if._figure': ('what_if.html#_figure', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if._indicators': ('what_if.html#_indicators', 'shm_nb/what_if.py'),
+                                'shm_nb.what_if._monitors': ('what_if.html#_monitors', 'shm_nb/what_if.py'),
                                 'shm_nb.what_if._slider': ('what_if.html#_slider', 'shm_nb/what_if.py')}}}

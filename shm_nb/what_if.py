@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WhatIf']
 
-# %% ../nbs/40_what_if.ipynb #169f5611
+# %% ../nbs/40_what_if.ipynb #bb0c2751
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,13 +19,14 @@ from .drawing import legend_above, png
 from .findings import Finding, Summary
 from .method import PAPER
 from .monitor import Monitor
+from .record import Record
 from .simulate import campaign, simulate
 from .structures import Damage, Girder, Structure
 from .style import RED, style
 from .views.panel import Panel
 from .views.wording import card, scores_of
 
-# %% ../nbs/40_what_if.ipynb #a24021b2
+# %% ../nbs/40_what_if.ipynb #cd6c46ba
 def _indicators(name: str, finding: Finding, summary: Summary) -> str:
     facts = scores_of(finding)
     if finding.count:
@@ -35,11 +36,37 @@ def _indicators(name: str, finding: Finding, summary: Summary) -> str:
     return card(f"{name}: {verdict}", [finding.note], facts)
 
 
+@style()
+def _figure(monitors: dict[str, Monitor], trials: dict[str, list[Finding]], truth: float | None) -> Figure:
+    "A column for each monitor. `truth` is the damage's place, counted in sensors."
+    figure = Figure(figsize=(9, 6.8))
+    for (name, monitor), (top, middle, bottom) in zip(monitors.items(), figure.subplots(3, 2).T, strict=True):
+        result = Assessment(trials[name], [monitor.summary_])
+        if any(trial.status != "unusable" for trial in result.findings):
+            plots.control_chart(result, top).set_title(f"{name} method")
+        else:
+            plots.ghi(result, top).set_title(f"{name} method: it cannot alarm")
+        top.set_xlabel("your trials, in order")
+        plots.error_cdfs(result, ax=middle)
+        plots.sensor_scores(result, ax=bottom)
+        if truth is not None:
+            bottom.axvline(truth, color=RED, ls="--", label="the damage")
+            legend_above(bottom)
+    return figure
+
+
+def _monitors(healthy: list[Record], epochs: int) -> tuple[Monitor, Monitor]:
+    brief = replace(PAPER, schedule=replace(PAPER.schedule, epochs=epochs))
+    published, default = Monitor(method=brief).fit(healthy), Monitor().fit(healthy)
+    published.progress = default.progress = False
+    return published, default
+
+
 def _slider(kind: Any, name: str, value: float, **limits: float) -> Any:
     look = {"style": {"description_width": "9em"}, "layout": {"width": "26em"}, "readout_format": ".3g"}
     return kind(value, description=name, continuous_update=False, **look, **limits)
 
-# %% ../nbs/40_what_if.ipynb #47228438
+# %% ../nbs/40_what_if.ipynb #0666d9a9
 class WhatIf(Panel):
     "Sliders for `loss`, `position`, `load` and `temperature`, over the verdicts of two monitors."
 
@@ -78,13 +105,9 @@ class WhatIf(Panel):
         epochs: int = 6,  # of the published network's training
     ) -> Self:
         "Fit both monitors on healthy records under varying load, from 0 to 30 °C."
-        brief = replace(PAPER, schedule=replace(PAPER.schedule, epochs=epochs))
         structure = structure or Girder()
         healthy = list(campaign(structure, records, seconds=seconds, colour=0))
-        monitors = Monitor(method=brief).fit(healthy), Monitor().fit(healthy)
-        for monitor in monitors:
-            monitor.progress = False
-        return cls(structure, *monitors, seconds)
+        return cls(structure, *_monitors(healthy, epochs), seconds)
 
     def _reseed(self) -> None:
         self._seed += 1
@@ -104,23 +127,7 @@ class WhatIf(Panel):
             (finding,) = monitor.assess(record).findings
             self.trials[name].append(replace(finding, z=None))  # trials are no series in time: no events
             self.verdicts[name].value = _indicators(name, finding, monitor.summary_)
-        self._draw()
-
-    @style()
-    def _draw(self) -> None:
-        self.figure = Figure(figsize=(9, 6.8))
-        for (name, monitor), column in zip(self.monitors.items(), self.figure.subplots(3, 2).T, strict=True):
-            result = Assessment(self.trials[name], [monitor.summary_])
-            judged = any(trial.status != "unusable" for trial in result.findings)
-            chart = (plots.control_chart if judged else plots.ghi)(result, column[0])
-            chart.set(
-                title=f"{name} method" + ": it cannot alarm" * (not judged), xlabel="your trials, in order"
-            )
-            plots.error_cdfs(result, ax=column[1])
-            plots.sensor_scores(result, ax=column[2])
-            if self.loss.value:
-                places = self._structure.positions
-                truth = float(np.interp(self.position.value, places, range(len(places))))
-                column[2].axvline(truth, color=RED, ls="--", label="the damage")
-                legend_above(column[2])
+        places = self._structure.positions
+        truth = np.interp(self.position.value, places, range(len(places))) if self.loss.value else None
+        self.figure = _figure(self.monitors, self.trials, truth)
         self.picture.value = png(self.figure)

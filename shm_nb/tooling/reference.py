@@ -88,7 +88,7 @@ def unexplained(node: Definition, source: str) -> Iterator[str]:
         for method in public(node.body):
             yield from (f"{node.name}.{gap}" for gap in unexplained(method, source))
 
-# %% ../../nbs/tooling/15_reference.ipynb #1cc6cd1f
+# %% ../../nbs/tooling/15_reference.ipynb #900e3b9a
 #: Heading -> module -> its names, or `*` for all that it lists.
 API = {
     "Fitting and assessing": {"": "Monitor Assessment Record read check InputError"},
@@ -118,7 +118,7 @@ API = {
     },
 }
 
-
+# %% ../../nbs/tooling/15_reference.ipynb #e801ef91
 def _source(thing: Any) -> str:
     "The source of a function, or of a class as if the methods of its private bases were its own."
     source = inspect.getsource(thing)
