@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['YOUNG_OBJECTS', 'main']
 
-# %% ../../nbs/cli/00___init__.ipynb #0865a4d1
+# %% ../../nbs/cli/00___init__.ipynb #1600fb15
 import atexit
 import gc
 import io
@@ -16,7 +16,8 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from .arguments import as_option, parser
+from .arguments import parser
+from .options import as_option
 
 # %% ../../nbs/cli/00___init__.ipynb #91d757e0
 YOUNG_OBJECTS = 200_000  # between collections: loading the libraries makes many, and hardly any garbage

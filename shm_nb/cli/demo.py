@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['BASELINE', 'HEALTHY', 'DAMAGED', 'DAMAGE', 'demo']
 
-# %% ../../nbs/cli/15_demo.ipynb #de2210d1
+# %% ../../nbs/cli/15_demo.ipynb #0515b273
+from argparse import Namespace
 from datetime import datetime, timedelta
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
 from .console import table_text, verdict_text
+from .shared import check_output
 from ..monitor import Monitor
 from ..simulate import campaign
 from ..structures import Damage, Girder
@@ -20,9 +21,11 @@ from ..structures import Damage, Girder
 BASELINE, HEALTHY, DAMAGED = 60, 8, 8  # records of two minutes, an hour apart
 DAMAGE = Damage(position=48.0, loss=0.2)
 
-# %% ../../nbs/cli/15_demo.ipynb #838cc467
-def demo(report: Path, seed: int = 0, device: str | None = None, progress: bool = True) -> None:
+# %% ../../nbs/cli/15_demo.ipynb #f5418d91
+def demo(options: Namespace) -> int:
     "Simulate, fit, assess, print the table and write the report."
+    report, seed = options.report, options.seed
+    check_output(report, "report")
     girder, later = Girder(), datetime(2024, 2, 1)
     onset = later + timedelta(hours=HEALTHY)
     print(
@@ -30,7 +33,9 @@ def demo(report: Path, seed: int = 0, device: str | None = None, progress: bool 
         f"Fitting a monitor to {BASELINE} healthy records...\n",
         flush=True,
     )
-    monitor = Monitor(seed=seed, positions=girder.positions, device=device, progress=progress)
+    monitor = Monitor(
+        seed=seed, positions=girder.positions, device=options.device, progress=not options.quiet
+    )
     monitor.fit(campaign(girder, BASELINE, seed=3 * seed))
     print(monitor.summary_, end="\n\n", flush=True)
 
@@ -51,3 +56,4 @@ def demo(report: Path, seed: int = 0, device: str | None = None, progress: bool 
         report, "Demo: a simulated girder", comment=f"All data in this report are simulated. {truth}"
     )
     print(f"\nThe report is in {report}")
+    return 0

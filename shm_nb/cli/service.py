@@ -106,9 +106,18 @@ def watch(options: Namespace) -> int:
             log.warning("%s", error)
         time.sleep(options.interval)
 
-# %% ../../nbs/cli/30_service.ipynb #fbcfe66e
+# %% ../../nbs/cli/30_service.ipynb #c39a983b
 def _state(event: Event) -> str:
     return ("ongoing" if event.ongoing else "ended") + ", acknowledged" * bool(event.acknowledgements)
+
+
+_COLUMNS = ["id", "kind", "onset", "confirmed", "end", "state", "sensor", "note", "acknowledgements"]
+
+
+def _row(event: Event) -> list[str | None]:
+    times = [time.isoformat() if time else None for time in (event.onset, event.confirmed, event.end)]
+    answers = "\n".join(map(str, event.acknowledgements))
+    return [event.id, event.kind, *times, _state(event), event.sensor, event.note, answers]
 
 
 def events(options: Namespace) -> int:
@@ -120,20 +129,8 @@ def events(options: Namespace) -> int:
             lines = (printable(str(line)) for line in (head, event.note, *event.acknowledgements))
             print(*lines, sep="\n" + " " * 10)
         return 0
-    rows = [
-        (
-            e.id,
-            e.kind,
-            *(t and t.isoformat() for t in (e.onset, e.confirmed, e.end)),
-            _state(e),
-            e.sensor,
-            e.note,
-            "\n".join(map(str, e.acknowledgements)),
-        )
-        for e in found
-    ]
-    columns = ["id", "kind", "onset", "confirmed", "end", "state", "sensor", "note", "acknowledgements"]
-    print({"csv": to_csv, "json": to_json}[options.format](pd.DataFrame(rows, columns=columns)), end="")
+    table = pd.DataFrame(list(map(_row, found)), columns=_COLUMNS)
+    print({"csv": to_csv, "json": to_json}[options.format](table), end="")
     return 0
 
 

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['log', 'DEATHS', 'Poll', 'unanswered', 'Watcher']
 
-# %% ../../nbs/history/50_watch.ipynb #5f8d6033
+# %% ../../nbs/history/50_watch.ipynb #01498c43
 import logging
 import os
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ..findings import Event, Finding, roots_of, was_read
@@ -46,10 +47,34 @@ def unanswered(history: History) -> list[Alert]:
     with history.transaction() as db:
         return [alert for alert in alerts_in(db) if alert.ongoing and not alert.acknowledged]
 
-# %% ../../nbs/history/50_watch.ipynb #0fe60cf1
+# %% ../../nbs/history/50_watch.ipynb #52e5faae
 DEATHS = 3  # a kill or two are chance, and skipping an innocent file would make an onset late
 
 
+def _count_attempt(history: History, source: Source, count: str) -> None:
+    with history.transaction(write=True) as db:
+        paths = [[os.fsencode(path)] for path in source.files]
+        db.executemany(f"UPDATE files SET attempts = {count} WHERE path = ?", paths)
+
+
+def _examine(history: History, judges: Judges, source: Source, old: Finding | None) -> Finding:
+    "The finding by the newest baseline, unless the record is from before the last repair."
+    baselines = history.baselines()
+    if old and was_read(old) and old.start:
+        roots = roots_of([baseline.summary for baseline in baselines])
+        due = max(number for number, root in enumerate(roots) if root == roots[old.baseline])
+        return replace(judges.examine(source, due), baseline=due)
+    newest = len(baselines) - 1
+    finding = judges.examine(source, newest)
+    if finding.start and (due := baseline_at(baselines, finding.start)) != newest:
+        fitted, now = fitted_until(history), time.time()
+        with history.transaction() as db:
+            late = not Timeline(db, [], fitted, now).doubts(seconds(finding.start), now)
+        if late:
+            return replace(judges.examine(source, due), baseline=due)
+    return replace(finding, baseline=newest)
+
+# %% ../../nbs/history/50_watch.ipynb #42ae35cc
 @dataclass
 class Watcher:
     "Keeps `history` up to date with `folder`. All times are in seconds."
@@ -109,10 +134,11 @@ class Watcher:
         poll.unsettled += not finished
         if not (finished or file.state == "growing"):
             return
-        self._count_attempt(source, "attempts + 1")
+        _count_attempt(self.history, source, "attempts + 1")
+        examine = partial(_examine, self.history, self.judges)
         try:
-            found = take_parts(self.history, source, self.judges.load, self._examine, finished, redo)
-            if found is None and finished and (finding := take_in(self.history, source, self._examine, redo)):
+            found = take_parts(self.history, source, self.judges.load, examine, finished, redo)
+            if found is None and finished and (finding := take_in(self.history, source, examine, redo)):
                 found = [finding]
             for finding in found or ():
                 poll.findings.append(finding)
@@ -124,26 +150,4 @@ class Watcher:
             poll.failed += 1
             found = None
         if not found:
-            self._count_attempt(source, "0")
-
-    def _count_attempt(self, source: Source, count: str) -> None:
-        with self.history.transaction(write=True) as db:
-            paths = [[os.fsencode(path)] for path in source.files]
-            db.executemany(f"UPDATE files SET attempts = {count} WHERE path = ?", paths)
-
-    def _examine(self, source: Source, old: Finding | None) -> Finding:
-        "The finding by the newest baseline, unless the record is from before the last repair."
-        baselines = self.history.baselines()
-        if old and was_read(old) and old.start:
-            roots = roots_of([baseline.summary for baseline in baselines])
-            due = max(number for number, root in enumerate(roots) if root == roots[old.baseline])
-            return replace(self.judges.examine(source, due), baseline=due)
-        newest = len(baselines) - 1
-        finding = self.judges.examine(source, newest)
-        if finding.start and (due := baseline_at(baselines, finding.start)) != newest:
-            fitted, now = fitted_until(self.history), time.time()
-            with self.history.transaction() as db:
-                late = not Timeline(db, [], fitted, now).doubts(seconds(finding.start), now)
-            if late:
-                return replace(self.judges.examine(source, due), baseline=due)
-        return replace(finding, baseline=newest)
+            _count_attempt(self.history, source, "0")

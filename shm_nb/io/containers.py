@@ -79,7 +79,7 @@ def _start(facts: dict[str, list[Any]], options: Options) -> datetime | None:
     tick = epoch_tick(start) if isinstance(start, int | float) else None
     return datetime.fromtimestamp(start * tick, UTC) if tick and start * tick < SINCE_1904 else None
 
-# %% ../../nbs/io/65_containers.ipynb #702237b7
+# %% ../../nbs/io/65_containers.ipynb #dc645a45
 _SINCE = re.compile(r"(\w+) since (\d.*)")
 
 
@@ -119,7 +119,7 @@ def _unpacked(array: Array, attributes: Mapping[str, Any]) -> Array:
     missing = np.isin(array, np.array(fills).astype(array.dtype))
     return np.where(missing, np.nan, array.astype(float) * scale + offset)
 
-
+# %% ../../nbs/io/65_containers.ipynb #216751a6
 def _measured(units: list[str]) -> list[str]:
     "The units without that of the time, which a list for a whole structure begins with."
     return units[1:] if len(units) > 1 and kind_of(units[0]) == "time" else units

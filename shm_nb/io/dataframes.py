@@ -26,7 +26,7 @@ from .stamps import HOUR, Times, parse_stamps, with_stated_order
 from .units import split_label
 from ..record import WIDE, InputError, Keyword, check_size
 
-# %% ../../nbs/io/60_dataframes.ipynb #404def9f
+# %% ../../nbs/io/60_dataframes.ipynb #78210d28
 def _frame_column(label: Any, series: Any, options: Options) -> Column | None:
     import pandas as pd
 
@@ -68,7 +68,7 @@ def _text_column(name: str, unit: str, cells: list[str], options: Options) -> Co
         )
     return Column(name, np.array(numbers), unit)
 
-
+# %% ../../nbs/io/60_dataframes.ipynb #df516fce
 def frame_columns(frame: Any, options: Options) -> list[Column]:
     "The columns of a pandas DataFrame or Series, with its index first if that may be time."
     frame = frame.to_frame() if frame.ndim == 1 else frame

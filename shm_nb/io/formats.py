@@ -28,7 +28,7 @@ from ..record import InputError
 
 Reader = Callable[[Path, Options], list[Channel]]
 
-# %% ../../nbs/io/75_formats.ipynb #ab345df8
+# %% ../../nbs/io/75_formats.ipynb #9e6c422e
 _MAT_4 = rb"([\0-4]\0{3}.{8}[\0\x01]\0{3}.\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]\w*\0"
 
 # name -> (how its files begin, its reader)
@@ -64,6 +64,8 @@ _READERS = {name: reader for name, (_, reader) in _FORMATS.items()} | {
     "npz": npz_channels,
     "text": text_channels,
 }
+
+# %% ../../nbs/io/75_formats.ipynb #be708075
 #: The marks of files that hold other files.
 PACKED = {
     "zip": rb"PK\x03\x04",

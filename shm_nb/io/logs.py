@@ -235,7 +235,7 @@ def read_environment(
     joined.attrs = {"units": {name: units[name] for name in joined.columns}}
     return joined
 
-# %% ../../nbs/io/77_logs.ipynb #f7c3f75f
+# %% ../../nbs/io/77_logs.ipynb #f022ee4e
 _TOTAL = re.compile(r"(totals?|sum|summe|mean|average):?", re.I)
 
 
@@ -273,7 +273,7 @@ def header_and_body(rows: list[Row], options: Options) -> tuple[list[str], list[
     is_wide = bool(usual) and usual[0][0] > 2
     return names, units, [row for row in body if not is_wide or any(row[1:])]  # a lone cell is a remark
 
-
+# %% ../../nbs/io/77_logs.ipynb #c07609ef
 def _typed(cells: list[str], options: Options) -> Any:
     kinds = {cell_kind(cell, options) for cell in cells} - {"missing"}
     if kinds == {"stamp"} and (times := parse_stamps(cells, options)) and times.origin:

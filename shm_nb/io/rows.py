@@ -20,11 +20,46 @@ from .stamps import Times, split_stamp, stamped, with_stated_order
 from .units import split_label
 from ..record import Array, InputError, Keyword
 
-# %% ../../nbs/io/40_rows.ipynb #75403233
+# %% ../../nbs/io/40_rows.ipynb #2cdc29c7
 _MOST_DAMAGED = 0.05  # of the rows, beyond the first and the last
 _MOST_TOTALS = 20  # rows of numbers with a word before them, at the end of a table
 
 
+def _is_remark(row: Row, begins_with_data: bool, options: Options) -> bool:
+    found = cell_kind(row[0], options)
+    if found in ("number", "stamp") and begins_with_data:
+        return False
+    if found == "text" and begins_with_data and not re.search(r"\d", row[0]):
+        return True
+    kinds = {cell_kind(cell, options) for cell in row}
+    return is_comment(row) or ("text" in kinds and not kinds & {"number", "stamp"})
+
+
+def _no_number(layout: Layout, index: int, column: int, cell: str) -> InputError:
+    mark = "." if layout.decimal == "," else ","
+    remedy = Keyword("decimal", mark) if NUMBER.fullmatch(cell) else Keyword("missing", [cell[:40]])
+    return InputError(
+        f"line {layout.first + index + 1:,}, column {layout.names[column] or column + 1}: "
+        f"{cell!r:.40} is not a number; correct it, or pass ",
+        remedy,
+    )
+
+
+def _damaged(layout: Layout, ragged: dict[int, int], rows: int, spaced: bool) -> list[int]:
+    "The ragged rows, but for runs of short ones, in which the last sensors are merely absent."
+    damaged = [
+        index
+        for index, cells in ragged.items()
+        if spaced or cells > len(layout.kinds) or cells not in (ragged.get(index - 1), ragged.get(index + 1))
+    ]
+    if len(damaged) > 2 + _MOST_DAMAGED * rows:
+        line, cells = layout.first + damaged[0] + 1, ragged[damaged[0]]
+        raise InputError(
+            f"{len(damaged):,} rows are not {len(layout.kinds)} cells wide: line {line:,} has {cells}"
+        )
+    return damaged
+
+# %% ../../nbs/io/40_rows.ipynb #ffc88677
 class TableReader:
     "Fills `values`, one array for each column, from rows of cells."
 
@@ -45,22 +80,13 @@ class TableReader:
                 self.values[column][index] = nan
             if not any(row) and len(row) >= len(self.used):
                 self.blank.add(index)
-            elif not any(row) or self._is_remark(row):
+            elif not any(row) or _is_remark(row, self.used[0] == 0, self.options):
                 self._skip(index, row)
             elif any(cell_kind(cell, self.options) == "number" for cell in row[len(self.values) :]):
                 self.ragged[index] = len(row)
             else:
                 self._read_row(index, row)
         return self._columns()
-
-    def _is_remark(self, row: Row) -> bool:
-        found = cell_kind(row[0], self.options)
-        if found in ("number", "stamp") and self.used[0] == 0:
-            return False
-        if found == "text" and self.used[0] == 0 and not re.search(r"\d", row[0]):
-            return True
-        kinds = {cell_kind(cell, self.options) for cell in row}
-        return is_comment(row) or ("text" in kinds and not kinds & {"number", "stamp"})
 
     def _skip(self, index: int, row: Row) -> None:
         self.skipped.append(index)
@@ -71,15 +97,6 @@ class TableReader:
         numbers = sum(cell_kind(cell, self.options) == "number" for cell in row)
         if numbers and len(row) >= len(self.used) and self.used[0] == 0 and not is_comment(row):
             self.worded[index] = row[0]
-
-    def _no_number(self, index: int, column: int, cell: str) -> InputError:
-        mark = "." if self.layout.decimal == "," else ","
-        remedy = Keyword("decimal", mark) if NUMBER.fullmatch(cell) else Keyword("missing", [cell[:40]])
-        return InputError(
-            f"line {self.layout.first + index + 1:,}, column {self.layout.names[column] or column + 1}: "
-            f"{cell!r:.40} is not a number; correct it, or pass ",
-            remedy,
-        )
 
     def _read_row(self, index: int, row: Row) -> None:
         short = len(row) <= self.used[-1]
@@ -92,26 +109,11 @@ class TableReader:
             elif (number := cell_number(cell, self.layout.decimal, self.options)) is not None:
                 self.values[column][index] = nan if column in self.dates else number
             elif not short and column not in self.dates:
-                raise self._no_number(index, column, cell)
-
-    def _damaged(self) -> list[int]:
-        "The ragged rows, but for runs of short ones, in which the last sensors are merely absent."
-        damaged = [
-            index
-            for index, cells in self.ragged.items()
-            if self.spaced
-            or cells > len(self.values)
-            or cells not in (self.ragged.get(index - 1), self.ragged.get(index + 1))
-        ]
-        if len(damaged) > 2 + _MOST_DAMAGED * len(self.values[0]):
-            line, cells = self.layout.first + damaged[0] + 1, self.ragged[damaged[0]]
-            raise InputError(
-                f"{len(damaged):,} rows are not {len(self.values)} cells wide: line {line:,} has {cells}"
-            )
-        return damaged
+                raise _no_number(self.layout, index, column, cell)
 
     def _columns(self) -> list[Column]:
-        layout, length, damaged = self.layout, len(self.values[0]), self._damaged()
+        layout, length = self.layout, len(self.values[0])
+        damaged = _damaged(layout, self.ragged, length, self.spaced)
         dropped = self.blank.union(self.skipped, damaged)
         while length - 1 in dropped:  # what was cut off, or left empty, at the end
             length -= 1
@@ -119,7 +121,7 @@ class TableReader:
         # Under a time column such a row leaves a gap. Under a sensor it would shift all that follows.
         lost = [index for index in self.worded if index < length or len(self.worded) > _MOST_TOTALS]
         if lost and 0 not in self.dates and not climbs(self.values[0]):
-            raise self._no_number(lost[0], 0, self.worded[lost[0]])
+            raise _no_number(self.layout, lost[0], 0, self.worded[lost[0]])
         columns = []
         for i in self.used:
             self.values[i][damaged] = nan

@@ -70,7 +70,7 @@ def split_stamp(text: str) -> tuple[float, str] | None:
     seconds = int(parts[0]) * HOUR + int(parts[1]) * 60 + int(parts[2])
     return seconds + (int(fraction) / 10 ** len(fraction) if fraction else 0.0), f"{before}@{after}"
 
-# %% ../../nbs/io/20_stamps.ipynb #b2625325
+# %% ../../nbs/io/20_stamps.ipynb #2dda19e8
 _TWO_READINGS = re.compile(r"(?<![\d./-])(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)\d{2,4}")
 _ZONES = {"CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
 _UNDATED = datetime(1900, 1, 1)
@@ -104,7 +104,7 @@ def with_stated_order(header: str, options: Options) -> Options:
         return replace(options, yearfirst=True)
     return replace(options, dayfirst=found[1].lower() != "m")
 
-
+# %% ../../nbs/io/20_stamps.ipynb #710d5aeb
 def _agrees(moment: datetime, options: Options) -> bool:
     "Whether the file's name has that date, give or take a time zone."
     named = hint_in_name(options)

@@ -118,7 +118,7 @@ def _delays(blocks: list[list[Function]], seconds: list[float], options: Options
         delays.append(delays[-1] + (length if step < length + _CREATION_SLACK else step))
     return delays
 
-# %% ../../nbs/io/71_uff.ipynb #7ee913fb
+# %% ../../nbs/io/71_uff.ipynb #a6906496
 def _delayed(channel: Channel, seconds: float) -> Channel:
     clock = channel.clock
     times = None if clock.times is None else clock.times + seconds
@@ -153,7 +153,7 @@ def _joined(
         (functions[sensor[0]], end_to_end(own, options)) for sensor, own in zip(sensors, pieces, strict=True)
     ]
 
-
+# %% ../../nbs/io/71_uff.ipynb #486918d0
 _BINARY_SET = re.compile(rb"    -1\s+58[bB]")
 
 

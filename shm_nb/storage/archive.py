@@ -27,7 +27,7 @@ FORMAT = "shm-nb"
 VERSION = 2
 T = TypeVar("T")
 
-# %% ../../nbs/storage/10_archive.ipynb #bae3f2f6
+# %% ../../nbs/storage/10_archive.ipynb #ba5da08b
 @dataclass
 class Document:
     "A stored value: a JSON `tree`, and the `arrays` that it refers to by name."
@@ -61,7 +61,7 @@ class Document:
                 vars(instance).update({name: getattr(instance, name) for name in names - keys})
         return value
 
-
+# %% ../../nbs/storage/10_archive.ipynb #7309dedb
 def _field_names(instance: Any) -> set[str]:
     return set(getattr(instance, "__struct_fields__", None) or instance.__dataclass_fields__)
 
@@ -108,21 +108,14 @@ def save(value: object, path: str | os.PathLike[str]) -> None:
             archive.writestr(zipfile.ZipInfo(name), member)  # a ZipInfo carries no time of writing
     write_atomically(path, content.getvalue())
 
-# %% ../../nbs/storage/10_archive.ipynb #55577030
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    KeyError,
-    TypeError,
-    ValueError,
-    RuntimeError,
-    MemoryError,
-)
+# %% ../../nbs/storage/10_archive.ipynb #75d359aa
+_DAMAGE: tuple[type[Exception], ...] = (zipfile.BadZipFile, zlib.error, EOFError, msgspec.ValidationError)
+_DAMAGE += (KeyError, TypeError, ValueError, RuntimeError, MemoryError)
+_MOST_PACKED, _ALWAYS_ALLOWED = 20, 2**20  # times its size, and bytes, to which a sound file unpacks
 
 
 def _unpack(file: IO[bytes]) -> dict[str, bytes]:
-    allowed = 20 * file.seek(0, os.SEEK_END) + 2**20
+    allowed = _MOST_PACKED * file.seek(0, os.SEEK_END) + _ALWAYS_ALLOWED
     with zipfile.ZipFile(file) as archive:
         entries = archive.infolist()
         if sum(entry.file_size for entry in entries) > allowed:
@@ -156,7 +149,7 @@ def load(
                 for version in range(header["version"], VERSION):
                     migrations[version](document)
                 return document.typed(document.tree, kind, exactly=True)
-        except (*_DAMAGE, msgspec.ValidationError) as error:
+        except _DAMAGE as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
             raise InputError(f"{path} is damaged, or is not a saved monitor ({cause})") from error
     raise InputError(

@@ -29,7 +29,7 @@ def summary_of_version_1(text: str) -> Summary:
     summary = Document().typed(json.loads(text), Summary)
     return replace(summary, nodes=nodes_of(summary.channels, summary.positions))
 
-# %% ../../nbs/storage/20_migrations.ipynb #95be5550
+# %% ../../nbs/storage/20_migrations.ipynb #5590925c
 Tree = dict[str, Any]
 
 
@@ -62,7 +62,7 @@ def _with_shapes(old: Tree, document: Document) -> Summary:
     pairs = zip(summary.modes, shapes, strict=True)
     return replace(summary, modes=tuple(replace(mode, shape=tuple(shape.tolist())) for mode, shape in pairs))
 
-
+# %% ../../nbs/storage/20_migrations.ipynb #040edfe0
 def _measured_again(summary: Summary, signals: Sequence[Any], conditioner: Any) -> Summary:
     "The `summary` with what tracking finds in the `signals`. Its modes keep their order and their ranges."
     from shm_nb.detection import measured, tracked
