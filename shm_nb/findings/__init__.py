@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['mean_spectrum', 'packed_shapes', 'packed_spectrum', 'spectrum_axis', 'unpacked_shapes', 'ModeNow', 'by_mode',
            'modal_changes', 'most_reshaped', 'BY_SHIFT', 'BY_WEATHER', 'NONLINEAR', 'SHIFT', 'Change', 'ModalBasis',
-           'Packed', 'Pooling', 'WeatherFit', 'carried_on', 'roots_of', 'LOOKBACK', 'Pooled', 'freed', 'hours_of',
-           'pooled', 'pooling_of', 'with_limits', 'CAUSES', 'NothingToFit', 'detectable', 'diagnose', 'interval',
-           'all_events', 'Acknowledgement', 'Outcome', 'amplitude_ranges', 'amplitudes', 'relative_peak', 'shaken',
-           'in_order', 'starts', 'was_read', 'ErrorSummary', 'Event', 'Finding', 'Mode', 'QUANTILES', 'Status',
-           'Summary', 'Trace', 'events', 'failures', 'baseline_facts', 'counted', 'false_alarms', 'length_of_time',
-           'listed', 'moment', 'printable', 'tabulated']
+           'Packed', 'Pooling', 'WeatherFit', 'roots_of', 'LOOKBACK', 'freed', 'hours_of', 'pooled', 'pooling_of',
+           'with_limits', 'CAUSES', 'NothingToFit', 'detectable', 'diagnose', 'interval', 'all_events',
+           'Acknowledgement', 'Outcome', 'amplitude_ranges', 'amplitudes', 'relative_peak', 'shaken', 'in_order',
+           'starts', 'was_read', 'ErrorSummary', 'Event', 'Finding', 'Mode', 'QUANTILES', 'Status', 'Summary', 'Trace',
+           'events', 'failures', 'baseline_facts', 'counted', 'false_alarms', 'length_of_time', 'listed', 'moment',
+           'printable', 'tabulated']
 
-# %% ../../nbs/findings/00___init__.ipynb #b19dc28b
+# %% ../../nbs/findings/00___init__.ipynb #554a77b1
 from .all_events import all_events
 from shm_nb.findings.changes import (
     BY_SHIFT,
@@ -27,7 +27,7 @@ from shm_nb.findings.changes import (
 )
 from .detectable import detectable, interval
 from .diagnosis import NothingToFit, diagnose
-from .episodes import Acknowledgement, Event, Outcome, carried_on, roots_of
+from .episodes import Acknowledgement, Event, Outcome, roots_of
 from .events import events
 from shm_nb.findings.facts import (
     baseline_facts,
@@ -51,7 +51,7 @@ from shm_nb.findings.modes import (
     unpacked_shapes,
 )
 from .order import in_order, starts, was_read
-from .pooling import LOOKBACK, Pooled, freed, hours_of, pooled, pooling_of, with_limits
+from .pooling import LOOKBACK, freed, hours_of, pooled, pooling_of, with_limits
 from .shaking import amplitude_ranges, amplitudes, relative_peak, shaken
 from .unfamiliar import CAUSES
 
@@ -74,10 +74,8 @@ _all_ = [
     "Packed",
     "Pooling",
     "WeatherFit",
-    "carried_on",
     "roots_of",
     "LOOKBACK",
-    "Pooled",
     "freed",
     "hours_of",
     "pooled",

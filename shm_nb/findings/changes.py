@@ -54,7 +54,7 @@ class Change:
             np.clip(values, -1e4, 1e4).astype("<f2").tobytes(), float(weight), float(scatter), float(doubt)
         )
 
-# %% ../../nbs/findings/08_changes.ipynb #db25c8ae
+# %% ../../nbs/findings/08_changes.ipynb #d7ef067b
 @dataclass(frozen=True)
 class Pooling:
     "How healthy changes of one kind scatter, in coordinates where one piece has unit variance."
@@ -63,6 +63,9 @@ class Pooling:
     lasting: Packed  # the share of each coordinate's variance that lasts for days, and does not average out
     telling: Packed  # the variance that a just visible damage would add to each
     limits: dict[int, float]  # hours in a window -> the statistic that makes an event
+    caution: float = 1.0  # multiplies each change's doubt: the fewer the baseline's records, the more
+    weight: float = 1.0  # of the baseline's usual record
+    doubts: tuple[float, ...] = (0.0,)  # evenly spaced quantiles of its records' doubts
 
 
 @dataclass(frozen=True)

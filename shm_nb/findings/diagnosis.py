@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Effects', 'effects', 'NothingToFit', 'diagnose']
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #16c88d5c
+# %% ../../nbs/findings/65_diagnosis.ipynb #c64dadc7
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.linalg import block_diag, solve_triangular
 from scipy.special import softmax
 
-from .changes import BY_SHIFT, BY_WEATHER, SHIFT
+from .changes import SHIFT
 from .facts import listed
 from .finding import Finding, Summary
 from .location import as_changes, measured_modes, step
@@ -23,12 +23,13 @@ from .signatures import signatures
 from ..record import Array, InputError
 from ..scenarios import ScenarioSource, at_channels
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #f3875486
+# %% ../../nbs/findings/65_diagnosis.ipynb #a2317cc1
 class Effects(NamedTuple):
     "What the scenarios would do, as the monitor measures it."
 
     names: list[str]
-    changes: dict[str, Array]  # for each kind of pooled change, as (scenario, number)
+    modal: Array  # the change of the modes, as (scenario, number)
+    shift: Array  # the mean relative change of the frequencies, as (scenario, 1)
     mac: Array  # of each measured mode with the model's; 0 for one that the model lacks
     errors: Array  # the ways in which a modal change may be mispredicted, as (way, number)
 
@@ -46,10 +47,9 @@ def effects(
     shifts, bends, mac, errors = signatures(model, measured_modes(summary))
     common = shifts[:, mac > 0].mean(axis=1, keepdims=True)
     modal = as_changes(np.where(mac > 0, shifts, common), bends, summary)
-    changes = {BY_WEATHER: modal, BY_SHIFT: modal, SHIFT: common}
-    return Effects(list(model.changed), changes, mac, as_changes(*errors, summary))
+    return Effects(list(model.changed), modal, common, mac, as_changes(*errors, summary))
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #1240edea
+# %% ../../nbs/findings/65_diagnosis.ipynb #f12e7c1f
 # The first three were tuned on the simulated bridge and girder.
 _BEST_ERROR = 0.3  # the relative error of G in a mode with a MAC of 1
 _PER_MISMATCH = 1.0  # its variance grows by this times (1 - MAC) / MAC
@@ -81,10 +81,10 @@ def _whitened(
         raise NothingToFit(
             "No record here was measured with all its sensors, so there is no change to diagnose."
         )
-    parts = [(change, model.changes[BY_SHIFT], _model_error(change, model))]
+    parts = [(change, model.modal, _model_error(change, model))]
     known = np.repeat(model.mac > 0, len(summary.channels))
     if shift := step(findings, earlier, summary, [SHIFT]):
-        parts.append((shift, model.changes[SHIFT], (_SHIFT_ERROR * shift.mean) ** 2))
+        parts.append((shift, model.shift, (_SHIFT_ERROR * shift.mean) ** 2))
         known = np.r_[known, True]
     changes, effect, errors = zip(*parts, strict=True)
     spread = np.linalg.inv(block_diag(*(each.whitener for each in changes)).astype(float)).T[known]
@@ -93,7 +93,7 @@ def _whitened(
     y, s, noise = (solve_triangular(root, each, lower=True) for each in columns)
     return y, s.T, float((noise**2).sum())
 
-# %% ../../nbs/findings/65_diagnosis.ipynb #d1049763
+# %% ../../nbs/findings/65_diagnosis.ipynb #8b623eef
 _EVIDENT = 4.0  # standard errors at which a scenario is as likely as no change
 _FITS = 0.3  # the share of the change at which a scenario is as likely as something else
 _DOUBT = 0.02  # τ is 1 plus this share of the best χ²
@@ -115,7 +115,7 @@ def _note(table: pd.DataFrame, evident: bool) -> str:
     alike = f" It cannot be told apart from: {best.alike}." if best.alike else ""
     return f"The change fits “{best.scenario}” best, at {size}.{alike}"
 
-
+# %% ../../nbs/findings/65_diagnosis.ipynb #2cca670b
 def diagnose(
     findings: Sequence[Finding],  # the stretch of records
     summary: Summary,  # of the baseline that judged them

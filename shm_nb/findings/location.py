@@ -5,15 +5,14 @@
 # %% auto #0
 __all__ = ['measured_modes', 'as_changes', 'step', 'image', 'locate']
 
-# %% ../../nbs/findings/62_location.ipynb #ad854dd2
+# %% ../../nbs/findings/62_location.ipynb #22048390
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .changes import BY_SHIFT, BY_WEATHER
 from .finding import Finding, Summary
-from .pooling import Pooled, pooled
+from .pooling import MODAL, Pooled, pooled
 from .signatures import first_order
 from ..io import factor
 from ..record import Array
@@ -45,18 +44,18 @@ def as_changes(
     changes[..., 0] = shifts
     return np.asarray(changes.reshape(len(changes), -1))
 
-# %% ../../nbs/findings/62_location.ipynb #731a8a6e
+# %% ../../nbs/findings/62_location.ipynb #5248ca56
 def step(
     findings: Sequence[Finding],  # since the onset
     earlier: Sequence[Finding],  # of the change that was open before it, if any
     summary: Summary,  # of the baseline that judged the last; records judged by an older one are left out
-    kinds: Sequence[str] = (BY_WEATHER, BY_SHIFT),  # as for `pooled`
+    kinds: Sequence[str] = MODAL,  # as for `pooled`
 ) -> Pooled | None:
     "The pooled change of the `findings`, less that of the `earlier` ones."
+    if not findings:
+        return None
     now, before = (
         pooled([each for each in stretch if each.baseline == findings[-1].baseline], summary, kinds)
-        if findings
-        else None
         for stretch in (findings, earlier)
     )
     if now and before:

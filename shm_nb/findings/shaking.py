@@ -58,20 +58,17 @@ def relative_peak(peaks: Mapping[str, float], ranges: Mapping[str, tuple[float, 
     ratios = sorted(peaks[name] / high for name, (_, high) in ranges.items() if name in peaks and high > 0)
     return ratios[-2:][0] if ratios else None
 
-# %% ../../nbs/findings/35_shaking.ipynb #71f08dba
+# %% ../../nbs/findings/35_shaking.ipynb #779524cb
 FAR_BEYOND = 5.0  # a heavier lorry or a worse storm than any in the baseline stays well under this
 
 
 def shaken(finding: Finding, summary: Summary) -> str:
     "A sentence on the strong shaking in `finding`, by the baseline's `summary`; empty if there was none."
     reasons = []
+    level = (finding.level or 0) / summary.levels[1]
     if (finding.shaking or 0) > FAR_BEYOND:
         reasons.append(f"{finding.shaking:,.0f} times the baseline's highest peak")
-    elif (
-        finding.peaks
-        and not summary.peaks
-        and (level := (finding.level or 0) / summary.levels[1]) > FAR_BEYOND
-    ):
+    elif finding.peaks and not summary.peaks and level > FAR_BEYOND:  # a version-1 baseline kept no peaks
         reasons.append(f"{level:,.0f} times the baseline's highest level")
     for name, label, values in (("peak", "peak", finding.peaks), ("rms", "RMS", finding.rms)):
         limit = summary.limits.get(name, np.inf)
