@@ -244,6 +244,20 @@ def test_a_run_with_nothing_new_loads_no_torch(run):
     subprocess.run([sys.executable, "-c", script, *WATCH.split()], check=True)
 
 
+#: What judging a text file can do without. Each takes a noticeable part of a cold start.
+UNNEEDED = "matplotlib ipywidgets IPython tslearn distributed h5py obspy sqlite3 filelock pyarrow.parquet"
+UNNEEDED += " scipy.signal scipy.stats scipy.interpolate scipy.integrate scipy.io"
+
+
+def test_assess_loads_only_what_it_needs(run):
+    script = "import sys; from shm_nb.cli import main; main(); print(*sys.modules, file=sys.stderr)"
+    np.savetxt("new.csv", np.load(min(Path("later").iterdir())), delimiter=",")
+    command = [sys.executable, "-c", script, "assess", "building.shm", "new.csv"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "healthy" in done.stdout and "numba" in done.stderr.split()
+    assert set(UNNEEDED.split()) & set(done.stderr.split()) == set()
+
+
 def test_scheduler(run):
     alone = run("assess building.shm later --format json")
     with local_cluster(workers=1) as client:

@@ -192,7 +192,7 @@ def _shifts(grids: dict[Clock, Grid], fs: float) -> tuple[dict[Clock, int], date
     shifts = {clock: round((time - first) * fs) for clock, time in firsts.items()}
     return shifts, origin and after(origin, first)
 
-# %% ../../nbs/io/30_channels.ipynb #be1d0170
+# %% ../../nbs/io/30_channels.ipynb #db2cc438
 def _whole_block(channels: list[Channel]) -> Array | None:
     "The array whose columns these channels are, in order, if the reader made one. It saves a copy."
     block = channels[0].values.base
@@ -209,8 +209,8 @@ def on_grid(values: Array, grid: Grid) -> Array:
     "The values in their slots, with NaN in the others."
     if grid.slots is None:
         return values
-    spread = np.full(int(grid.slots[-1]) + 1, np.nan, float_type(values.dtype))
-    spread[grid.slots.astype(int)] = values[grid.rows]
+    spread = np.full((grid.slots[-1] + 1, *values.shape[1:]), np.nan, float_type(values.dtype))
+    spread[grid.slots] = values[grid.rows]
     return spread
 
 
@@ -228,9 +228,8 @@ def _laid_out(
             f"{present / len(channels) / fs:,.0f} s: correct the times or split the file"
         )
     check_size(length, len(channels))
-    in_turn = not any(shifts.values()) and all(grid.slots is None for grid in grids.values())
-    if in_turn and (block := _whole_block(channels)) is not None:
-        return block
+    if len(grids) == 1 and (block := _whole_block(channels)) is not None:
+        return on_grid(block, *grids.values())
     data = np.empty((length, len(channels)), float_type(*(channel.values.dtype for channel in channels)))
     columns = [(on_grid(channel.values, grids[channel.clock]), shifts[channel.clock]) for channel in channels]
     for begin in range(0, length, _BATCH):

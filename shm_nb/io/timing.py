@@ -51,7 +51,7 @@ def round_rate(fs: float, tolerance: float) -> float:
             return best
     return fs
 
-# %% ../../nbs/io/25_timing.ipynb #767721d5
+# %% ../../nbs/io/25_timing.ipynb #6b4ca55d
 _WINDOW = 48  # stamps, among which one is surely on time
 _JITTER = 0.3  # of a period: a step this close to a whole number of them is that number
 _RESTARTS = 0.02  # the share of steps that may be anything
@@ -65,7 +65,11 @@ def _is_clean(excess: Array) -> bool:
 
 
 def _lowest_ahead(values: Array) -> Array:
-    return np.asarray(sliding_window_view(np.pad(values, (0, _WINDOW - 1), "edge"), _WINDOW).min(axis=1))
+    "The least of each value and the rest of its window, by windows that double."
+    lowest, covered = np.pad(values, (0, _WINDOW - 1), "edge"), 1
+    while step := min(covered, _WINDOW - covered):
+        lowest, covered = np.minimum(lowest[:-step], lowest[step:]), covered + step
+    return lowest
 
 
 def _dropped(excess: Array) -> Array:
@@ -277,7 +281,7 @@ def _rate_changes(lag: Array, dropped: Array, rows: int) -> bool:
     is_gappy = gaps > _GAPPY and len(dropped) > _FEW_STEPS
     return bool(in_bursts or is_gappy or wander > _WOBBLE + _WANDER * rows)
 
-# %% ../../nbs/io/25_timing.ipynb #2531d426
+# %% ../../nbs/io/25_timing.ipynb #e9553d7d
 def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -> Grid:
     "The even grid behind `times`, in seconds, of the rows of `columns`. `fs` is the rate, if it is stated."
     if grid := _even_grid(times, fs) or _even_grid(times := _unrounded(times), fs):
@@ -295,4 +299,4 @@ def find_grid(times: Array, columns: Sequence[Array], fs: float | None = None) -
     skips[anchors[1:]] = dropped
     for step in np.flatnonzero((dropped > 0) & (coarse | (np.diff(anchors) > 1))):
         sure[anchors[step] : anchors[step + 1]] = False
-    return Grid(rate, first, rows[sure], (np.arange(len(rows)) + np.cumsum(skips))[sure])
+    return Grid(rate, first, rows[sure], (np.arange(len(rows)) + np.cumsum(skips))[sure].astype(int))
