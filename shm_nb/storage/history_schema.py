@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['HISTORY_VERSION', 'HISTORY_SCHEMA', 'HISTORY_MIGRATIONS', 'create_tables']
 
-# %% ../../nbs/storage/30_history_schema.ipynb #c6a13e51
-import sqlite3
+# %% ../../nbs/storage/30_history_schema.ipynb #a47bbbba
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from .archive import dumps
 from .migrations import finding_of_version_1, summary_of_version_1
 
-# %% ../../nbs/storage/30_history_schema.ipynb #38d71cb0
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+# %% ../../nbs/storage/30_history_schema.ipynb #4113394f
 HISTORY_VERSION = 2
 HISTORY_SCHEMA = """
 CREATE TABLE baselines (
@@ -72,13 +75,13 @@ CREATE TABLE acknowledgements (
 """
 
 
-def create_tables(db: sqlite3.Connection) -> None:
+def create_tables(db: "Connection") -> None:
     "Make the tables of today's version in `db`, inside its transaction."
     for statement in HISTORY_SCHEMA.split(";"):
         db.execute(statement)
     db.execute(f"PRAGMA user_version = {HISTORY_VERSION}")
 
-# %% ../../nbs/storage/30_history_schema.ipynb #71274dd0
+# %% ../../nbs/storage/30_history_schema.ipynb #19fefcb6
 _FROM_VERSION_1 = """
 INSERT INTO baselines
 SELECT id, CASE WHEN since < datetime(created, 'unixepoch', '+1 year') THEN since END,
@@ -109,7 +112,7 @@ def _upgrader(read: Callable[[str], object]) -> Callable[[bytes], str | bytes]:
     return upgraded
 
 
-def _history_from_version_1(db: sqlite3.Connection) -> None:
+def _history_from_version_1(db: "Connection") -> None:
     tables = ("baselines", "findings", "files", "events")
     db.create_function("upgraded_finding", 1, _upgrader(finding_of_version_1))
     db.create_function("upgraded_summary", 1, _upgrader(summary_of_version_1))
@@ -123,4 +126,4 @@ def _history_from_version_1(db: sqlite3.Connection) -> None:
         db.execute(f"DROP TABLE old_{table}")
 
 
-HISTORY_MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _history_from_version_1}
+HISTORY_MIGRATIONS: dict[int, Callable[["Connection"], None]] = {1: _history_from_version_1}
