@@ -53,7 +53,7 @@ def _from_names(channels: Sequence[str]) -> dict[str, tuple[str, str]]:
             named |= {channel: (node, _DIRECTIONS[letter]) for channel, letter in letters.items()}
     return named
 
-# %% ../nbs/15_nodes.ipynb #2bd3e769
+# %% ../nbs/15_nodes.ipynb #917f0ff4
 def _text(cell: Any) -> str:
     "A cell as a name: a table's whole numbers may have been read as 1.0."
     return "" if pd.isna(cell) else f"{cell:g}" if isinstance(cell, float) else str(cell).strip()
@@ -84,9 +84,8 @@ def _from_table(source: Any, named: dict[str, tuple[str, str]]) -> dict[str, Any
             named[channel] = node or own_node, _direction(direction) if direction else own_direction
         if not all(pd.isna(row[axis]) for axis in axes):
             place = pd.to_numeric(pd.Series([row[axis] for axis in axes]), errors="coerce")
-            metres = dict(
-                zip(axes, place * [_METRES.get(units.get(axis, ""), 1) for axis in axes], strict=True)
-            )
+            factors = [_METRES.get(units.get(axis, ""), 1) for axis in axes]
+            metres = dict(zip(axes, place * factors, strict=True))
             places[node or channel] = [metres.get(axis, 0) for axis in "xyz"[:width]]
     return places
 

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['STEP', 'TOP', 'BOTTOM', 'WELL_INSIDE', 'STRETCH', 'TONE_SEGMENTS', 'FEWEST_ROWS', 'KNOT_ROWS', 'MOST_DIRECTIONS',
-           'THINNING', 'SAME_UNIT', 'Band', 'bands', 'toneless']
+           'FEWEST_DIRECTIONS', 'SPARE_DIRECTIONS', 'THINNING', 'SAME_UNIT', 'Band', 'bands', 'toneless']
 
-# %% ../../nbs/modes/18_bands.ipynb #0d1fc182
+# %% ../../nbs/modes/18_bands.ipynb #ad81e07b
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -27,10 +27,11 @@ TONE_SEGMENTS = 7  # to a stretch: the fewest in which steadiness shows, and so 
 FEWEST_ROWS = 1500  # of a stretch: in fewer, a lightly damped mode can be as steady as a tone
 KNOT_ROWS = 500  # between the knots of the drift: a hundred times the period of a band's usual mode
 MOST_DIRECTIONS = 16  # of many sensors' motion: more than one band has modes
+FEWEST_DIRECTIONS, SPARE_DIRECTIONS = 8, 3  # beyond the known modes: for the load, a tone and an unknown one
 THINNING = 7  # rows for each one that shows the directions
 SAME_UNIT = 30  # sensors whose sizes differ by less keep their proportions
 
-# %% ../../nbs/modes/18_bands.ipynb #82292b59
+# %% ../../nbs/modes/18_bands.ipynb #3c677f83
 @dataclass(frozen=True, eq=False)
 class Band:
     "Stretches of a record at a lower rate, in which `signal @ directions` is the sensors' motion."
@@ -57,25 +58,26 @@ def _bridged(signal: Array, ratio: int) -> Array:
     return np.where(missing & ~binary_opening(missing, np.ones((ratio + 1, 1), bool)), 0, signal)
 
 
-def _directions(signals: Sequence[Array]) -> tuple[Array, Array]:
-    "The matrices from the sensors to their main directions, each of about unit size, and back."
+def _directions(signals: Sequence[Array], most: int) -> tuple[Array, Array]:
+    "The matrices from the sensors to their `most` main directions, each of about unit size, and back."
     rows = np.vstack([signal[::THINNING] for signal in signals])
     rows = rows[np.isfinite(rows.sum(axis=1))]
     sizes = np.sqrt(np.square(rows, dtype=float).sum(axis=0) / max(1, len(rows))) + 1e-30
     scale = np.where(abs(np.log(sizes / np.median(sizes))) < np.log(SAME_UNIT), np.median(sizes), sizes)
     main, count = np.eye(len(scale)), len(scale)
-    if count > MOST_DIRECTIONS:
+    if count > most:
         rows /= scale.astype(np.float32)
-        main = eigh(rows.T @ rows, subset_by_index=(count - MOST_DIRECTIONS, count - 1))[1]
+        main = eigh(rows.T @ rows, subset_by_index=(count - most, count - 1))[1]
     return (main / scale[:, None]).astype(np.float32), main.T * scale
 
-# %% ../../nbs/modes/18_bands.ipynb #809779f1
+# %% ../../nbs/modes/18_bands.ipynb #6c635a51
 def bands(
     arrays: Sequence[Array],  # each (time, sensor)
     fs: float,  # their rate in Hz
     lowest: float,  # Hz: bands are added until this frequency is well inside one
     highest: float,  # Hz: the first band is the slowest that holds this
     most: int,  # rows of each band
+    known: Sequence[float] = (),  # Hz: the modes to expect, so that the slowest band needs fewer directions
 ) -> list[Band]:
     "The bands of the arrays, fastest first."
     ratios = [max(1, int(TOP * fs / 2 / highest))]
@@ -85,8 +87,12 @@ def bands(
     for ratio in ratios:
         signals = [detrend(x, KNOT_ROWS * ratio) for x in _stretches(arrays, STRETCH * ratio, most * ratio)]
         signals = signals if ratio == 1 else [resample(_bridged(signal, ratio), ratio) for signal in signals]
-        forth, back = _directions(signals)
-        nyquist = fs / ratio / 2
+        nyquist, width = fs / ratio / 2, MOST_DIRECTIONS
+        if known and ratio == ratios[-1]:  # its lowest modes need a long memory more than spare directions
+            width = np.clip(
+                sum(hertz < nyquist for hertz in known) + SPARE_DIRECTIONS, FEWEST_DIRECTIONS, width
+            )
+        forth, back = _directions(signals, width)
         low, high = BOTTOM * nyquist * (ratio != ratios[-1]), nyquist * (1 if ratio == 1 else TOP)
         found.append(Band([signal @ forth for signal in signals], 2 * nyquist, low, high, back))
     return found

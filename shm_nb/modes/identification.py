@@ -36,7 +36,7 @@ SLOWEST = 0.1  # Hz, likewise: the longest bridges and the tallest towers
 SAME_SHAPE, SAME_FREQUENCY = 0.8, 0.01  # the MAC, and the relative distance, of one mode at two orders
 STABLE = 0.5  # a mode shows in more than this share of the orders
 
-# %% ../../nbs/modes/25_identification.ipynb #5d2172b0
+# %% ../../nbs/modes/25_identification.ipynb #4f15870e
 @dataclass(frozen=True, eq=False)
 class Estimate:
     "One mode or tone. An error is one standard deviation."
@@ -50,7 +50,7 @@ class Estimate:
     quality: Quality
     note: str  # why it is not clear
 
-
+# %% ../../nbs/modes/25_identification.ipynb #5f721eb8
 @dataclass(frozen=True, eq=False, repr=False)
 class ModalModel:
     "A structure's modes, lowest first. The arrays hold the clear ones, and the `table` all."

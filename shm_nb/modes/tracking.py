@@ -58,7 +58,7 @@ def _matched(frequencies: Array, shapes: Array, found: Sequence[Candidate]) -> d
     pairs = zip(*linear_sum_assignment(np.minimum(costs, 1)), strict=True)
     return {mode: found[index] for mode, index in pairs if costs[mode, index] < 1}
 
-# %% ../../nbs/modes/30_tracking.ipynb #37e1efad
+# %% ../../nbs/modes/30_tracking.ipynb #22b9b17b
 def _candidates(each_band: Sequence[Band]) -> list[Candidate]:
     "What could be a mode. Of two poles that make one peak, the better determined."
     found = (candidates(band, [lags_for(band.signals, UNKNOWNS)]) or [] for band in each_band)
@@ -87,7 +87,9 @@ def track_modes(
     if not (live.any() and len(frequencies)):
         return [None] * len(frequencies)
     arrays = [data if live.all() else data[:, live]]
-    each_band = bands(arrays, fs, frequencies.min(), HEADROOM * frequencies.max(), MOST_ROWS)
+    each_band = bands(
+        arrays, fs, frequencies.min(), HEADROOM * frequencies.max(), MOST_ROWS, list(frequencies)
+    )
     matched = _matched(frequencies, shapes[:, live], _candidates(each_band))
     if _odd(frequencies, matched):  # looking for tones is slow, so most records go without
         rests, tones = zip(*map(toneless, each_band), strict=True)

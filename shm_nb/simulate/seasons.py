@@ -44,14 +44,12 @@ def _forces(
         forces += traffic_forces(lane, nodes, size, fs, 2 * headway, rng)
     return forces
 
-# %% ../../nbs/simulate/30_seasons.ipynb #d9e43dea
+# %% ../../nbs/simulate/30_seasons.ipynb #18ed78a4
 Moment = str | datetime
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
-    "A bridge in its weather. A record depends only on the site, its time and the damage."
-
+class _Surroundings:
     bridge: TwoGirderBridge = field(default_factory=TwoGirderBridge)  # the structure
     weather: pd.DataFrame = field(default_factory=climate.weather, repr=False)  # as `weather` gives it
     _: KW_ONLY
@@ -90,6 +88,10 @@ class Site:
         row = self.conditions.iloc[int(times.searchsorted(moment, "right")) - 1]
         return dict(zip(self.conditions.columns, row.tolist(), strict=True))
 
+# %% ../../nbs/simulate/30_seasons.ipynb #63cb74fc
+class Site(_Surroundings):
+    "A bridge in its weather. A record depends only on the site, its time and the damage."
+
     def modes(
         self,
         when: Moment,  # any time within the weather
@@ -127,15 +129,8 @@ class Site:
         shapes = rng.lognormal(0, 0.3) * self.gains(when) * modes.at_sensors.T
         data = fft.irfft(forces, size)[:, :samples].T @ shapes.astype("f4")
         data += self.noise * rng.standard_normal(data.shape, dtype=np.float32)
-        names, units = self.bridge.channels, ["m/s²"] * data.shape[1]
-        return Record(
-            data,
-            self.fs,
-            channels=names,
-            units=units,
-            start=start.to_pydatetime(),
-            name=f"{start:%Y-%m-%d_%H%M}",
-        )
+        names, units, name = self.bridge.channels, ["m/s²"] * data.shape[1], f"{start:%Y-%m-%d_%H%M}"
+        return Record(data, self.fs, channels=names, units=units, start=start.to_pydatetime(), name=name)
 
     def records(
         self,

@@ -54,7 +54,7 @@ class UniformLoss:
 Defect = Crack | Scour | SeizedBearing | UniformLoss
 Harm = Defect | Sequence[Defect] | None
 
-# %% ../../nbs/structures/20_bridge.ipynb #c255bfb5
+# %% ../../nbs/structures/20_bridge.ipynb #d4efa9ac
 class _Parts(NamedTuple):
     "Stiffness matrices that the weather scales separately."
 
@@ -68,11 +68,9 @@ class _Parts(NamedTuple):
 _BASIS = 40  # modes at 15 °C, in which those of any other weather are expanded
 _KNEE_WIDTH = 1.0  # °C over which the asphalt begins to stiffen, and the ground to freeze
 
-
+# %% ../../nbs/structures/20_bridge.ipynb #ac90e099
 @dataclass(frozen=True, kw_only=True)
-class TwoGirderBridge:
-    "Two continuous girders tied by a slab. Each has `sensors[i]` vertical sensors inside span i."
-
+class _Design:
     spans: tuple[float, ...] = (31.0, 45.0, 34.0)  # their lengths in metres
     sensors: tuple[int, ...] = (2, 2, 2)  # how many on each girder, in each span
     width: float = 7.0  # metres between the girders
@@ -107,6 +105,10 @@ class TwoGirderBridge:
     def channels(self) -> tuple[str, ...]:
         "The sensors' names."
         return tuple(self.positions)
+
+# %% ../../nbs/structures/20_bridge.ipynb #f1824a37
+class TwoGirderBridge(_Design):
+    "Two continuous girders tied by a slab. Each has `sensors[i]` vertical sensors inside span i."
 
     def modes(
         self,
