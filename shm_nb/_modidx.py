@@ -2015,6 +2015,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                 'shm_nb.sources._file_sources': ('sources.html#_file_sources', 'shm_nb/sources.py'),
                                 'shm_nb.sources._glimpse': ('sources.html#_glimpse', 'shm_nb/sources.py'),
                                 'shm_nb.sources._in_memory': ('sources.html#_in_memory', 'shm_nb/sources.py'),
+                                'shm_nb.sources._is_file': ('sources.html#_is_file', 'shm_nb/sources.py'),
                                 'shm_nb.sources._is_one': ('sources.html#_is_one', 'shm_nb/sources.py'),
                                 'shm_nb.sources._makes_its_items': ('sources.html#_makes_its_items', 'shm_nb/sources.py'),
                                 'shm_nb.sources._records': ('sources.html#_records', 'shm_nb/sources.py'),

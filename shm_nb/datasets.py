@@ -18,15 +18,14 @@ from .record import InputError, Record
 Z24_RATE = 100.0
 Z24_FIXED = ("R1V", "R2L", "R2T", "R2V", "R3V")
 
-# %% ../nbs/22_datasets.ipynb #803c88c4
+# %% ../nbs/22_datasets.ipynb #24b0ce2c
 def _z24_files(folder: Path) -> dict[tuple[int, int], Path]:
     "The ambient records by state and set-up. An original wins over its cut."
     files: dict[tuple[int, int], Path] = {}
     for path in sorted(folder.rglob("*setup*.mat"), key=lambda path: -len(path.name)):
         found = re.fullmatch(r"(\d\d)setup(\d\d)(_R)?\.mat", path.name)
-        if found and "fvt" not in (
-            part.casefold() for part in path.relative_to(folder).parts
-        ):  # forced vibration
+        is_forced = "fvt" in map(str.casefold, path.relative_to(folder).parts)
+        if found and not is_forced:
             files[int(found[1]), int(found[2])] = path
     return dict(sorted(files.items()))
 
@@ -45,11 +44,8 @@ def z24(
     present = sorted({state for state, _ in files})
     if not present:
         raise InputError(f"{folder}: found no Z24 files such as 01setup01.mat; KU Leuven provides the data")
-    wanted = (
-        present
-        if states is None
-        else [int(state) for state in ([states] if isinstance(states, int | str) else states)]
-    )
+    states = [states] if isinstance(states, int | str) else states
+    wanted = present if states is None else [int(state) for state in states]
     if absent := [state for state in wanted if state not in present]:
         raise InputError(f"{folder}: state {listed(absent)} is not among those found: {listed(present)}")
     return {state: [_z24_record(path) for (s, _), path in files.items() if s == state] for state in wanted}

@@ -185,12 +185,11 @@ def _without_copies(files: list[Source], copies: _Copies) -> list[Source]:
     repeats = {i for i in dated_first if copies.is_copy(paths[i])}
     return [file for i, file in enumerate(files) if i not in repeats]
 
-# %% ../nbs/20_sources.ipynb #9ae51236
+# %% ../nbs/20_sources.ipynb #cbbdffcf
 def _records(files: list[Source], options: Options) -> list[Source]:
     by_path = {file.path: file for file in files if file.path}
-    groups = [
-        [by_path[path] for path in group] for group in grouped(only_records(list(by_path), options), options)
-    ]
+    paths = only_records(list(by_path), options)
+    groups = [[by_path[path] for path in group] for group in grouped(paths, options)]
     return [
         Source(f"{first.name} +{len(others)}", first.path, parts=(first, *others)) if others else first
         for first, *others in groups
@@ -206,6 +205,10 @@ def records_in(
     return _records(_within(folder, files_in(folder) if files is None else files), Options(**read_keywords))
 
 
+def _is_file(item: Any) -> bool:
+    return isinstance(item, Source) and bool(item.path)
+
+
 def _makes_its_items(inputs: Any) -> bool:
     "Whether `inputs` is a generator that may fetch a file and delete it again, and so cannot be read ahead."
     return inspect.isgenerator(inputs) and not re.search("glob|iterdir|files_in|genexpr", inputs.__name__)
@@ -215,14 +218,10 @@ def sources(inputs: Any, **read_keywords: Any) -> Iterator[Source]:
     "A `Source` for each record in a record, array, DataFrame, path, folder, or any iterable of them."
     copies, options, numbers = _Copies(), Options(**read_keywords), count(1)
     for batch in ([item] for item in inputs) if _makes_its_items(inputs) else [inputs]:
-        for are_files, run in groupby(
-            _unpacked(batch), lambda item: isinstance(item, Source) and bool(item.path)
-        ):
+        for are_files, run in groupby(_unpacked(batch), _is_file):
             if are_files:
-                files = [
-                    file for source, _ in zip(run, numbers, strict=False) for file in source.parts or [source]
-                ]
-                files = _without_copies(files, copies)
+                counted = (source for source, _ in zip(run, numbers, strict=False))
+                files = _without_copies([file for each in counted for file in each.parts or [each]], copies)
                 # What was given alone is read whatever it is, so that the user learns why it is no record.
                 yield from _records(files, options) or ([] if batch is not inputs else files)
             else:

@@ -106,7 +106,7 @@ def _finding_for(source: Source, known: Row | None, examine: Examine, redo: bool
         return old if new.status == "unusable" != old.status else new
     return new if new.start or was_read(new) > was_read(old) else old
 
-# %% ../../nbs/history/20_intake.ipynb #328bbbe4
+# %% ../../nbs/history/20_intake.ipynb #e47ed93e
 def write_row(
     db: sqlite3.Connection,
     content: Content,  # of the file
@@ -126,20 +126,9 @@ def write_row(
     alive = finding.status != "unusable" or finding.duration >= SIGN_OF_LIFE
     again = earlier is not None and earlier.content == content
     provisional = stamp is not None and part is None and not (finding.weather or again)
-    values = [
-        earlier and earlier.id,
-        *astuple(content),
-        part,
-        arrived,
-        alive,
-        stamp,
-        place,
-        provisional,
-        dumps(finding),
-    ]
-    number = db.execute(
-        "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)", values
-    ).lastrowid
+    values = earlier and earlier.id, *astuple(content), part, arrived, alive, stamp, place, provisional
+    insert = "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"
+    number = db.execute(insert, [*values, dumps(finding)]).lastrowid
     assert number is not None
     _hand_over(db, outdated, number)
     return number
@@ -158,7 +147,7 @@ def mark_done(db: sqlite3.Connection, states: dict[Path, os.stat_result], number
         [[os.fsencode(path), now.st_size, now.st_mtime, time.time(), number] for path, now in states.items()],
     )
 
-# %% ../../nbs/history/20_intake.ipynb #28e94f61
+# %% ../../nbs/history/20_intake.ipynb #485e857e
 def take_in(history: History, source: Source, examine: Examine, redo: bool = False) -> Finding | None:
     "Bring a `source` into `history`; return what `examine` finds, if it is new. `redo` looks at a known one."
     path, before = source.files[0], {file: file.stat() for file in source.files}

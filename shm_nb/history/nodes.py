@@ -18,7 +18,7 @@ from .store import History, decoded
 from ..record import InputError
 from ..sources import Source, natural_key
 
-# %% ../../nbs/history/27_nodes.ipynb #3eee6f2d
+# %% ../../nbs/history/27_nodes.ipynb #713786ed
 REACH = 200  # the latest rows, which a late file can still join
 
 
@@ -51,10 +51,8 @@ def records_among(
     turns, found, others = {path: turn for turn, path in enumerate(waiting)}, {}, set(waiting)
     for source in judges.records(folder, sorted({*waiting, *companions}, key=natural_key)):
         if own := [path for path in source.files if path in waiting]:
-            found[min(map(turns.__getitem__, own))] = (
-                source,
-                max(map(waiting.__getitem__, own), key=lambda file: file.still),
-            )
+            least_settled = max((waiting[path] for path in own), key=lambda file: file.still)
+            found[min(turns[path] for path in own)] = source, least_settled
             others -= {*own}
     with history.transaction(write=True) as db:
         db.executemany("UPDATE files SET state = 'done' WHERE path = ?", [[os.fsencode(p)] for p in others])
