@@ -636,6 +636,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'shm_nb/findings/detectable.py'),
                                             'shm_nb.findings.detectable._by_window': ( 'findings/detectable.html#_by_window',
                                                                                        'shm_nb/findings/detectable.py'),
+                                            'shm_nb.findings.detectable._scored': ( 'findings/detectable.html#_scored',
+                                                                                    'shm_nb/findings/detectable.py'),
                                             'shm_nb.findings.detectable._sizes': ( 'findings/detectable.html#_sizes',
                                                                                    'shm_nb/findings/detectable.py'),
                                             'shm_nb.findings.detectable.detectable': ( 'findings/detectable.html#detectable',
