@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
-# %% ../nbs/11_method.ipynb #62b2c99c
+# %% ../nbs/11_method.ipynb #7bf6e917
 @dataclass(frozen=True)
 class Schedule:
-    "How the network is trained. One update sees `streams * steps` windows, or blocks."
+    "How the network is trained. One update sees `streams * steps` rows."
 
     learning_rate: float  # of Adam
     streams: int  # stretches of signal, side by side
@@ -28,7 +28,7 @@ class Method:
     "The settings of the pipeline."
 
     name: Literal["default", "paper"]  # which conditioner and detector
-    features: int  # F, of the graph convolution; the default's are always the same four
+    features: int  # F, of the graph convolution; the default's are always the same five
     hidden: int  # LSTM units; 0 leaves the default's network out
     schedule: Schedule  # of the network's training
     training_share: float  # of the baseline; the rest sets the references and the threshold
@@ -47,9 +47,9 @@ PAPER = Method(
 )
 DEFAULT = Method(
     "default",
-    features=4,
-    hidden=8,
-    schedule=Schedule(0.03, streams=32, steps=64, updates=10, epochs=10),
+    features=5,
+    hidden=12,
+    schedule=Schedule(0.03, streams=96, steps=12, updates=35, epochs=10),
     training_share=1 / 3,
     fewest_days=5,
 )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Bound', 'Monitor']
 
-# %% ../nbs/12_monitor.ipynb #2916be7a
+# %% ../nbs/12_monitor.ipynb #667ed742
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,6 @@ from .detection import Baseline, Settings, modal_model, recalibrated
 from .findings import Finding, Summary, Trace, detectable, listed
 from .method import DEFAULT, PAPER, Method
 from .modes import ModalModel
-from .network import device_named
 from .preprocess import DAY, Sample, checked_periods
 from .record import InputError
 from .scenarios import ScenarioSource
@@ -86,7 +85,7 @@ class _Choices:
         name = "Monitor.paper" if self._method.name == PAPER.name else "Monitor"
         return f"{name}(false_alarm={self.false_alarm}, seed={self.seed})"
 
-# %% ../nbs/12_monitor.ipynb #1b00d6b3
+# %% ../nbs/12_monitor.ipynb #f9c438cd
 class _Fitting(_Choices):
     baseline_: Baseline
     read_keywords_: dict[str, Any]
@@ -103,7 +102,7 @@ class _Fitting(_Choices):
     ) -> Self:
         "Learn from `healthy`: a record, path or folder, or any iterable of them, with `read`'s keywords."
         settings, load = self._settings(), Loader.between(since, until, read_keywords)
-        device_named(self.device)
+        self._require_device()
         weather = load.weather(environment)
         self.baseline_ = fitted(healthy, load, settings, weather, self.device, client, self.progress)
         self.read_keywords_ = read_keywords
@@ -119,6 +118,12 @@ class _Fitting(_Choices):
         "The baseline's modes: `frequencies`, `damping`, `shapes`, and a `table` with their uncertainties."
         return modal_model(self.summary_)
 
+    def _require_device(self) -> None:
+        if self.device not in (None, "cpu"):
+            from shm_nb.network import device_named  # it loads torch
+
+            device_named(self.device)
+
     def _require_fit(self) -> None:
         if not hasattr(self, "baseline_"):
             raise InputError("this monitor is not fitted yet: call fit() with healthy records")
@@ -128,7 +133,7 @@ class _Fitting(_Choices):
     ) -> Examiner:
         "The baseline with a call's arguments. Files are read as in the fit, but for `read_keywords`."
         self._require_fit()
-        device_named(self.device)
+        self._require_device()
         keywords = {**self.read_keywords_, **read_keywords, "expected": self.summary_.channels}
         load = Loader.between(since, until, keywords)
         return Examiner(self.baseline_, load, self.device, load.weather(log, list(self.summary_.weather)))

@@ -238,15 +238,15 @@ def test_a_running_watcher_killed_and_restarted(run, expected):
     pd.testing.assert_frame_equal(open_history("history.db").table, expected)
 
 
-def test_a_run_with_nothing_new_loads_no_torch(run):
+def test_a_run_with_nothing_new_loads_no_numba(run):
     run(WATCH)
-    script = "import sys; from shm_nb.cli import main; main(); assert 'torch' not in sys.modules"
+    script = "import sys; from shm_nb.cli import main; main(); assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, *WATCH.split()], check=True)
 
 
 #: What judging a text file can do without. Each takes a noticeable part of a cold start.
 UNNEEDED = "matplotlib ipywidgets IPython tslearn distributed h5py obspy sqlite3 filelock pyarrow.parquet"
-UNNEEDED += " scipy.signal scipy.stats scipy.interpolate scipy.integrate scipy.io"
+UNNEEDED += " torch scipy.signal scipy.stats scipy.interpolate scipy.integrate scipy.io"
 
 
 def test_assess_loads_only_what_it_needs(run):

@@ -63,3 +63,10 @@ def test_a_version_1_monitor_has_modes(name):
     np.testing.assert_allclose(np.linalg.norm(modes.shapes, axis=1), 1)
     if "paper" not in name:
         np.testing.assert_allclose(modes.damping, 0.015, rtol=0.4)  # as simulated
+
+
+def test_all_of_a_z24_state_makes_a_baseline(z24):
+    """Some of its minutes rattle, so the network's lessons have gaps."""
+    monitor = Monitor(progress=False).fit(z24[8])
+    assert monitor.summary_.records == 9
+    np.testing.assert_allclose(monitor.modes_.frequencies[:2], [3.85, 4.9], rtol=0.03)

@@ -67,7 +67,7 @@ def observed(
         if each:
             yield Observed.unusable(each.record, each.note) if isinstance(each, Finding) else each
 
-# %% ../../nbs/batch/20_gathering.ipynb #94346579
+# %% ../../nbs/batch/20_gathering.ipynb #807e1274
 MOST_READ = 4e9  # values in the second pass: three years of two-minute records, or 800 hours of 14 sensors
 MOST_WAITING = 1.5e9  # values of a generator: 6 GB of temporary file
 
@@ -104,7 +104,7 @@ class TwoPasses:
         known: dict[int, set[float]] = {}
         for piece in self.sample.pieces:
             known.setdefault(piece.source, set()).add(piece.offset)
-        grows = baseline.detector.grows and len(known) >= FEWEST_RECORDS
+        grows = baseline.learner is not None and len(known) >= FEWEST_RECORDS
         indices = [
             index
             for index, kept in self._kept.items()
@@ -122,7 +122,7 @@ class TwoPasses:
         with self._waiting:
             yield from observed(map(self._source, indices), self.load, baseline, client, progress, plan)
 
-# %% ../../nbs/batch/20_gathering.ipynb #e3b398e5
+# %% ../../nbs/batch/20_gathering.ipynb #d8133b36
 def fitted(
     healthy: Any,
     load: Loader,
@@ -143,7 +143,7 @@ def extended(
     baseline: Baseline, healthy: Any, load: Loader, weather: Environment | None, client: Any, progress: bool
 ) -> Baseline:
     "The `baseline` with more `healthy` records, of which at least one must be new and usable."
-    if not baseline.detector.grows:
+    if not baseline.learner:
         raise InputError("the published method cannot add records: fit it again on all of them")
     wider = grown(baseline, observed(load.sources(healthy), load, baseline, client, progress), weather)
     if wider.detector is baseline.detector:

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['measured', 'modal_model', 'tracked', 'Checkup', 'checkup', 'Example', 'Replacement', 'fit_modal', 'Environment',
-           'Observed', 'grown', 'observe', 'described_by', 'lineage_of', 'Baseline', 'Settings', 'fit_baseline',
-           'judge', 'recalibrated', 'trace']
+           'Observed', 'grown', 'observe', 'lineage_of', 'Baseline', 'Settings', 'fit_baseline', 'judge',
+           'recalibrated', 'trace']
 
-# %% ../../nbs/detection/00___init__.ipynb #798cde2b
+# %% ../../nbs/detection/00___init__.ipynb #e80c8d81
 from .baseline import Baseline
 from .detector import Example
 from .environment import Environment
@@ -18,7 +18,7 @@ from .judge import judge, trace
 from .modal import Replacement, fit_modal
 from .modal_results import measured, modal_model, tracked
 from .recalibration import recalibrated
-from .summaries import described_by, lineage_of
+from .summaries import lineage_of
 
 _all_ = [
     "measured",
@@ -33,7 +33,6 @@ _all_ = [
     "Observed",
     "grown",
     "observe",
-    "described_by",
     "lineage_of",
     "Baseline",
     "Settings",

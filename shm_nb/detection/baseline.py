@@ -15,7 +15,7 @@ from ..method import Method
 from ..preprocess import Conditioner, Symptoms
 from ..record import Array
 
-# %% ../../nbs/detection/35_baseline.ipynb #22b7378a
+# %% ../../nbs/detection/35_baseline.ipynb #76e1b46c
 @dataclass(frozen=True, eq=False)
 class Baseline:
     "The healthy structure, as a monitor knows it."
@@ -38,11 +38,12 @@ class Baseline:
     @property
     def next_record(self) -> int:
         "A number above that of every record in it."
-        return (
-            int(self.detector.observations.sessions.max()) + 1
-            if isinstance(self.detector, ModalDetector)
-            else 0
-        )
+        return int(self.learner.observations.sessions.max()) + 1 if self.learner else 0
+
+    @property
+    def learner(self) -> ModalDetector | None:
+        "The detector, if it can learn from further records and new sensors."
+        return self.detector if isinstance(self.detector, ModalDetector) else None
 
     @property
     def losses(self) -> Array:

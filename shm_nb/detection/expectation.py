@@ -7,7 +7,7 @@ __all__ = ['FREE_SHIFT', 'SHIFT_DOUBT', 'UNSEEN_FREQUENCY', 'UNSEEN_SHAPE', 'CUR
            'SHIFT_MARGIN', 'NOISE_MARGIN', 'WIDENING', 'FARTHEST_FALL', 'FEWEST_WITH_WEATHER', 'RARE', 'free_variation',
            'Model', 'Expected', 'Expectation', 'fit_expectation']
 
-# %% ../../nbs/detection/34_expectation.ipynb #afb689f2
+# %% ../../nbs/detection/34_expectation.ipynb #7c3df4b9
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -16,12 +16,12 @@ import numpy as np
 from .environment import LAGS
 from .observations import Observations
 from .regression import Regression, fit_regression
-from .residual import ModalChange
+from .residual import RIDGE, ModalChange
 from .variation import excess_covariance
 from ..findings import BY_SHIFT, BY_WEATHER
 from ..record import Array
 
-# %% ../../nbs/detection/34_expectation.ipynb #428c3a6d
+# %% ../../nbs/detection/34_expectation.ipynb #d599cfd1
 FREE_SHIFT = 0.05  # all frequencies together, without a thermometer: as good as free
 SHIFT_DOUBT = 0.003  # and with one: the sun and the ground that it does not measure
 UNSEEN_FREQUENCY, UNSEEN_SHAPE = 0.04, 0.008  # over the number of records: what so few may lack; tuned on Z24
@@ -62,7 +62,8 @@ def _model(
     between += excess_covariance(offsets, within + between)
     lengths = np.sqrt((offsets @ np.linalg.inv(within + between) * offsets).mean(axis=1))
     scatter = _scatter(fitted @ averaging, np.c_[lengths, np.abs(offsets @ averaging)], seen.days)
-    return Model(curve, between + (between + within) / len(seen), scatter)
+    between += (between + within) / len(seen)
+    return Model(curve, (between + np.diag(RIDGE * np.diag(between))).astype(np.float32), scatter)
 
 # %% ../../nbs/detection/34_expectation.ipynb #d5508963
 Cause = Literal["", "weather", "stiffer", "softer"]

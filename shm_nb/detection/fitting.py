@@ -5,24 +5,23 @@
 # %% auto #0
 __all__ = ['SHORTEST_BASELINE', 'Settings', 'fit_baseline']
 
-# %% ../../nbs/detection/40_fitting.ipynb #08d9aaee
+# %% ../../nbs/detection/40_fitting.ipynb #99a4b904
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import mode
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from torch import nn
 
 from .baseline import Baseline
-from .detector import Example
+from .detector import Example, Fitted
 from .environment import moment_of
 from .modal import ModalDetector, fit_modal
 from .modal_results import band_frequencies, baseline_modes
 from .published import PublishedDetector, fit_published
-from .summaries import STRANGE, conditioned, described_by, lineage_of, span_of
+from .summaries import STRANGE, conditioned, lineage_of, span_of
 from ..findings import Summary
 from ..graph import adjacency, checked_adjacency, displacements, sensor_distances
 from ..method import DEFAULT, Method
@@ -36,6 +35,7 @@ from shm_nb.preprocess import (
     chosen,
     compensator,
     groups,
+    in_threads,
     level_of,
     min_max,
     period_of,
@@ -46,7 +46,10 @@ from shm_nb.preprocess import (
 )
 from ..record import Array, InputError
 
-# %% ../../nbs/detection/40_fitting.ipynb #5f83f333
+if TYPE_CHECKING:
+    from torch import nn
+
+# %% ../../nbs/detection/40_fitting.ipynb #e825dfc9
 @dataclass(frozen=True)
 class Settings:
     "What the user chose. `Monitor` describes each of them."
@@ -59,29 +62,34 @@ class Settings:
     max_frequency: float | None = None
     dtw_threshold: float | None = None
     adjacency: ArrayLike | None = None
-    network: nn.Module | None = None
+    network: "nn.Module | None" = None
 
     def __post_init__(self) -> None:
         if not 0 < self.false_alarm < 0.5:
             raise InputError(
                 f"false_alarm is a share such as 0.01, above 0 and below 0.5, not {self.false_alarm}"
             )
-        if not isinstance(self.network, nn.Module | None):
-            raise InputError(f"network must be a torch.nn.Module that is already built, not {self.network!r}")
         if self.max_frequency is not None and not self.max_frequency > 0:
             raise InputError(f"max_frequency must be a positive number of hertz, not {self.max_frequency}")
 
-# %% ../../nbs/detection/40_fitting.ipynb #b972680a
+# %% ../../nbs/detection/40_fitting.ipynb #b19bbd77
 def _conditioned(
     pieces: Sequence[Piece], conditioner: Conditioner, rejected: Rejections
 ) -> dict[Piece, Signal]:
     "The signal of each piece whose rate and wiring are sound."
-    signals = {}
-    for piece in pieces:
+
+    def attempt(piece: Piece) -> Signal | InputError:
         try:
-            signals[piece] = conditioned(piece, conditioner)
+            return conditioned(piece, conditioner)
         except InputError as error:
-            rejected.add(piece, str(error))
+            return error
+
+    signals = {}
+    for piece, found in zip(pieces, in_threads(attempt, pieces), strict=True):
+        if isinstance(found, Signal):
+            signals[piece] = found
+        else:
+            rejected.add(piece, str(found))
     rejected.require(list(signals))
     return signals
 
@@ -108,13 +116,13 @@ def _examples(signals: dict[Piece, Signal], settings: Settings) -> dict[Example,
         for piece, session, held_with, trains in parts
     }
 
-
+# %% ../../nbs/detection/40_fitting.ipynb #dd006934
 class _Stages(NamedTuple):
     "What tells the two methods apart."
 
     conditioner: Callable[..., Conditioner]
     graph_signal: Callable[[Array, float], Array]  # given the lowest frequency, in cycles per sample
-    detector: Callable[..., tuple[ModalDetector | PublishedDetector, list[Example]]]
+    detector: Callable[..., Fitted[ModalDetector | PublishedDetector]]
 
 
 def _stages(settings: Settings) -> _Stages:
@@ -136,8 +144,8 @@ def _trained(
     lowest: float,  # frequency, in cycles per sample
     device: str | None,
     progress: bool,
-) -> tuple[Array, ModalDetector | PublishedDetector, list[Example]]:
-    "The DTW distances, the detector, and the examples that are unlike the rest."
+) -> tuple[Array, Fitted[ModalDetector | PublishedDetector]]:
+    "The DTW distances, and the detector on their graph."
     training, method = [example.signal.samples for example in examples if example.trains], settings.method
     if not training:
         raise InputError("the baseline is too short: give at least a minute of unbroken signal")
@@ -145,12 +153,21 @@ def _trained(
     distances = sensor_distances([stages.graph_signal(signal, lowest) for signal in training])
     if graph is None:
         graph = adjacency(distances, settings.dtw_threshold) if method.graph else np.zeros_like(distances)
-    return distances, *stages.detector(examples, graph, method, settings.seed, device, progress)
+    return distances, stages.detector(examples, graph, method, settings.seed, device, progress)
 
-# %% ../../nbs/detection/40_fitting.ipynb #c2e85c60
+# %% ../../nbs/detection/40_fitting.ipynb #76a2a52a
 SHORTEST_BASELINE = 60  # seconds: with less, not even the scatter of the score can be measured
 
 
+def _require_length(pieces: Sequence[Piece]) -> None:
+    if (seconds := sum(piece.record.duration for piece in pieces)) < 0.99 * SHORTEST_BASELINE:
+        raise InputError(
+            f"the baseline is too short to set a threshold: it has {seconds:.3g} s of sound signal, "
+            f"and needs {SHORTEST_BASELINE} s at the very least; "
+            "the stated false-alarm rate needs 100 records of a minute or more"
+        )
+
+# %% ../../nbs/detection/40_fitting.ipynb #40001cad
 def fit_baseline(
     sample: Sequence[Piece],
     settings: Settings,
@@ -161,12 +178,7 @@ def fit_baseline(
     "The baseline of a `sample` of healthy pieces. `unread` says which records gave none, and why."
     rejected, method = Rejections(unread or {}), settings.method
     sound = screen(sample, rejected)
-    if (seconds := sum(piece.record.duration for piece in sound.pieces)) < 0.99 * SHORTEST_BASELINE:
-        raise InputError(
-            f"the baseline is too short to set a threshold: it has {seconds:.3g} s of sound signal, "
-            f"and needs {SHORTEST_BASELINE} s at the very least; "
-            "the stated false-alarm rate needs 100 records of a minute or more"
-        )
+    _require_length(sound.pieces)
     pieces = subdivided(sound.pieces)
     records, fs = [piece.record for piece in pieces], mode(piece.record.fs for piece in pieces)
     channels = records[0].channels
@@ -180,10 +192,10 @@ def fit_baseline(
     examples = _examples(_conditioned(pieces, conditioner, rejected), settings)
     lowest = min(model.frequencies, default=conditioner.band[1]) / conditioner.rate
     for _ in range(2):
-        distances, detector, strange = _trained(list(examples), settings, graph, lowest, device, progress)
-        for example in strange:
+        distances, fitted = _trained(list(examples), settings, graph, lowest, device, progress)
+        for example in fitted.strange:
             rejected.add(examples.pop(example), STRANGE)
-        if not any(example.trains for example in strange):
+        if not any(example.trains for example in fitted.strange):
             break
     used, sizes = list(examples.values()), usual_sizes([example.signal for example in examples])
     levels = [level_of([example.signal], sizes) for example in examples]
@@ -200,11 +212,12 @@ def fit_baseline(
         span=span_of(used),
         levels=(min(levels), max(levels)),
         errors={},
-        edges=tuple((channels[i], channels[j]) for i, j in np.argwhere(np.triu(detector.adjacency))),
+        edges=tuple((channels[i], channels[j]) for i, j in np.argwhere(np.triu(fitted.detector.adjacency))),
         positions=positions_of(nodes),
         nodes=nodes,
         **baseline_modes(model, [piece.record for piece in used]),
         rejected=dict(rejected),
+        pooling=fitted.pooling,
         lineage=lineage_of(distances, sizes),
         settings={
             name: getattr(settings, name) for name in ("seed", "periods", "max_frequency", "dtw_threshold")
@@ -212,7 +225,7 @@ def fit_baseline(
         | ({} if graph is None else {"adjacency": graph.tolist()}),
     )
     return Baseline(
-        described_by(summary, detector, conditioner),
+        fitted.detector.described(summary, conditioner),
         method,
         settings.periods,
         float(np.median([piece.record.duration for piece in used])),
@@ -220,5 +233,5 @@ def fit_baseline(
         conditioner,
         sizes,
         distances,
-        detector,
+        fitted.detector,
     )

@@ -5,24 +5,23 @@
 # %% auto #0
 __all__ = ['TRACK_EVERY', 'PIECES_AN_HOUR', 'Observed', 'observe', 'grown']
 
-# %% ../../nbs/detection/42_growth.ipynb #6d4fd31f
+# %% ../../nbs/detection/42_growth.ipynb #149d196f
 import warnings
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
-from msgspec import structs
 
 from .baseline import Baseline
 from .detector import Example
 from .environment import Environment, moment_of
 from .expectation import FEWEST_WITH_WEATHER
-from .modal import ModalDetector, learned
+from .modal import ModalDetector, refitted
 from .modal_results import sure_frequencies, widened
 from .observations import Observations
 from .observer import MOST_EXAMPLES, packed, sampled
-from .summaries import STRANGE, conditioned, described_by, span_of
+from .summaries import STRANGE, conditioned, span_of
 from ..findings import amplitude_ranges, amplitudes
 from shm_nb.preprocess import (
     Piece,
@@ -38,7 +37,7 @@ from shm_nb.preprocess import (
 )
 from ..record import Array, InputError, Record
 
-# %% ../../nbs/detection/42_growth.ipynb #4a0cffe9
+# %% ../../nbs/detection/42_growth.ipynb #d22ca917
 TRACK_EVERY = 5  # records: enough for the range of the frequencies, at every hour of the day
 PIECES_AN_HOUR = 10  # of a long record; more of the same hour teach little
 
@@ -63,7 +62,7 @@ class Observed:
         "The record of this `name`, which adds nothing for that `reason`."
         return cls(name, 0.0, {}, {}, Rejections({name: reason}))
 
-
+# %% ../../nbs/detection/42_growth.ipynb #320b5723
 def _example(piece: Piece, baseline: Baseline) -> Example:
     if faults := channel_faults(piece.record.data, piece.record.fs, baseline.symptoms):
         raise InputError(listed(described(faults, piece.record.channels)))
@@ -82,9 +81,9 @@ def observe(
     record, rejected = match(record, baseline.summary.channels, baseline.summary.units)[0], Rejections()
     observed, detector = (
         Observed(record.name or "", record.duration, *amplitudes(record), rejected),
-        baseline.detector,
+        baseline.learner,
     )
-    if known is None or not isinstance(detector, ModalDetector):
+    if known is None or not detector:
         return observed
     examples, most = {}, round(PIECES_AN_HOUR * max(1, record.duration / 3600))
     for piece in pieces_of(record, number, baseline.summary.settings["seed"], most):
@@ -105,7 +104,7 @@ def observe(
         sizes=[(examples[each].record.duration, level_of([each.signal], baseline.sizes)) for each in pieces],
     )
 
-# %% ../../nbs/detection/42_growth.ipynb #20ab2cfe
+# %% ../../nbs/detection/42_growth.ipynb #60d42274
 def _without_signals(
     records: Iterable[Observed], examples: Sequence[Example], seed: int
 ) -> tuple[list[Observed], list[Example]]:
@@ -130,10 +129,13 @@ def _accepted(detector: ModalDetector, new: Observations) -> Array:
 
 
 def _relearned(
-    baseline: Baseline, new: Observations, examples: Sequence[Example], environment: Environment | None
+    baseline: Baseline,
+    detector: ModalDetector,
+    new: Observations,
+    examples: Sequence[Example],
+    environment: Environment | None,
 ) -> Baseline:
-    detector, summary = baseline.detector, baseline.summary
-    assert isinstance(detector, ModalDetector)
+    summary = baseline.summary
     blank = np.full((len(new), detector.observations.weather.shape[1]), np.nan, np.float32)
     seen, quantities = (
         Observations.joined([detector.observations, replace(new, weather=blank)]),
@@ -145,13 +147,11 @@ def _relearned(
         seen = seen.in_weather(environment, quantities)
     sessions = set(seen.sessions.tolist())
     sample = sampled([each for each in examples if each.session in sessions], summary.settings["seed"])
-    fields = learned(detector.observer, seen, detector.observer.changes(sample), detector.replacements)
-    detector = structs.replace(detector, examples=sample, **fields)
-    return replace(
-        baseline, detector=detector, summary=described_by(summary, detector, baseline.conditioner, quantities)
-    )
+    fitted = refitted(detector, seen, sample)
+    summary = fitted.detector.described(summary, baseline.conditioner, quantities)
+    return replace(baseline, detector=fitted.detector, summary=replace(summary, pooling=fitted.pooling))
 
-# %% ../../nbs/detection/42_growth.ipynb #cc253878
+# %% ../../nbs/detection/42_growth.ipynb #06849ef6
 def _covering(
     baseline: Baseline, records: Sequence[Observed], added: Sequence[Observed], count: int
 ) -> Baseline:
@@ -182,14 +182,14 @@ def _covering(
         ),
     )
 
-
+# %% ../../nbs/detection/42_growth.ipynb #77e2e1a2
 @small_matrices()
 def grown(
     baseline: Baseline, records: Iterable[Observed], environment: Environment | None = None
 ) -> Baseline:
     "`baseline` with the observed `records` and their weather, which the `environment` holds."
-    detector, rejected = baseline.detector, dict(baseline.summary.rejected)
-    if not isinstance(detector, ModalDetector):
+    detector, rejected = baseline.learner, dict(baseline.summary.rejected)
+    if not detector:
         return _covering(baseline, [each for each in records if each.name not in rejected], [], 0)
     light, examples = _without_signals(records, detector.examples, baseline.summary.settings["seed"])
     rejected |= {name: reason for each in light for name, reason in each.rejected.items()}
@@ -208,7 +208,7 @@ def grown(
         each.name: STRANGE for each in light if each.changes and each.changes.sessions[0] in odd - kept
     }
     if good.any() or environment:
-        baseline = _relearned(baseline, new[good], examples, environment)
+        baseline = _relearned(baseline, detector, new[good], examples, environment)
     if environment and not baseline.summary.weather_fit:
         warnings.warn(
             f"the environment covers fewer than {FEWEST_WITH_WEATHER} of the baseline's records, "

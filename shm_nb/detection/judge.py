@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['UNHEALTHY_SENSOR', 'STANDING_OUT', 'MOVED', 'judge', 'trace']
 
-# %% ../../nbs/detection/45_judge.ipynb #9c74a38e
+# %% ../../nbs/detection/45_judge.ipynb #41b7177a
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -45,7 +46,7 @@ from shm_nb.preprocess import (
 )
 from ..record import Array, InputError, Record
 
-# %% ../../nbs/detection/45_judge.ipynb #12ef8dc7
+# %% ../../nbs/detection/45_judge.ipynb #2815239c
 def _prepared(record: Record, baseline: Baseline, faults: dict[int, str]) -> tuple[list[Signal], Repair]:
     "The signals of the sensors that are sound. The published method takes every sensor that has values."
     broken = [
@@ -58,11 +59,27 @@ def _prepared(record: Record, baseline: Baseline, faults: dict[int, str]) -> tup
     return baseline.conditioner.signals(data, record.fs, baseline.seconds, sensors)
 
 
+def _faults(record: Record, baseline: Baseline) -> dict[int, str]:
+    "The faults in single channels. What looks like spikes is none if the structure is hitting a stop there."
+    faults = channel_faults(record.data, record.fs, baseline.symptoms)
+    others = {column: kind for column, kind in faults.items() if kind != "spikes"}
+    if len(others) < len(faults):
+        with suppress(InputError):  # spikes can spoil a record, which is then judged without them
+            signals, repair = _prepared(record, baseline, others)
+            struck = repair.sensors[
+                baseline.detector.of_sensors(tuple(repair.sensors.tolist())).struck(signals)
+            ]
+            return {
+                column: kind for column, kind in faults.items() if column in others or column not in struck
+            }
+    return faults
+
+
 def _reference(record: Record, baseline: Baseline, references: dict[str, Array]) -> str:
     period = period_of(record.start, baseline.periods)
     return period if period in references else ""
 
-# %% ../../nbs/detection/45_judge.ipynb #d90d151f
+# %% ../../nbs/detection/45_judge.ipynb #3d490138
 def _weather(
     record: Record, offsets: Sequence[float], baseline: Baseline, environment: Environment | None
 ) -> Array:
@@ -78,7 +95,7 @@ def _part(reading: Reading, signals: Sequence[Signal], record: Record) -> tuple[
     edges = [*(signal.offset for signal in signals), record.duration]
     return reading.part and (edges[reading.part[0]], edges[reading.part[1] + 1])
 
-
+# %% ../../nbs/detection/45_judge.ipynb #fffa4f9e
 def _measured(
     record: Record,
     baseline: Baseline,
@@ -93,6 +110,7 @@ def _measured(
     reading = detector.read(signals, weather, period, baseline.summary.false_alarm, device)
     seen = [each for each in reading.errors if each]
     errors, healthy = np.concatenate([each.values for each in seen]), detector.references[period]
+    pooled = baseline.summary.pooling if len(repair.sensors) == len(record.channels) else {}
     rate = baseline.conditioner.rate * float(np.mean([signal.frequency_ratio for signal in signals]))
     return Finding(
         record.name or "",
@@ -120,7 +138,7 @@ def _measured(
         },
         unfamiliar=reading.unfamiliar,
         part=_part(reading, signals, record),
-        changes=reading.changes,
+        changes={kind: each for kind, each in reading.changes.items() if kind in pooled},
         nonlinear=reading.nonlinear,
     )
 
@@ -202,7 +220,7 @@ def _verdict(finding: Finding, baseline: Baseline, doubt: str) -> tuple[Status, 
         return "sensor_fault", next(iter(finding.faults)), "The sound sensors show no change."
     return "healthy", "", "No change from the baseline."
 
-# %% ../../nbs/detection/45_judge.ipynb #fbdd2153
+# %% ../../nbs/detection/45_judge.ipynb #59c3ff0f
 @small_matrices()
 def judge(
     record: Record, baseline: Baseline, device: str | None = "cpu", environment: Environment | None = None
@@ -216,7 +234,7 @@ def judge(
         duration, (peaks, rms) = record.duration, amplitudes(record)
         if len(record.data) < FEWEST_SAMPLES:
             raise InputError(f"{len(record.data)} samples are too few to judge")
-        faults = channel_faults(record.data, record.fs, baseline.symptoms)
+        faults = _faults(record, baseline)
         signals, repair = _prepared(record, baseline, faults)
         if not any(signal.complete for signal in signals):
             raise InputError("its gaps leave too little signal to judge")
@@ -257,7 +275,7 @@ def judge(
     note = " ".join([reason, *notes])
     return replace(finding, status=status, sensor=sensor, note=note, start=record.start, duration=duration)
 
-# %% ../../nbs/detection/45_judge.ipynb #b1c3a8cd
+# %% ../../nbs/detection/45_judge.ipynb #a270a3ff
 @small_matrices()
 def trace(
     record: Record, baseline: Baseline, device: str | None = "cpu", environment: Environment | None = None
@@ -276,7 +294,7 @@ def trace(
 
 def _traced(record: Record, baseline: Baseline, device: str | None, environment: Environment | None) -> Trace:
     summary, conditioner = baseline.summary, baseline.conditioner
-    signals, repair = _prepared(record, baseline, channel_faults(record.data, record.fs, baseline.symptoms))
+    signals, repair = _prepared(record, baseline, _faults(record, baseline))
     if not any(signal.complete for signal in signals):
         raise InputError("its gaps leave too little signal to judge")
     detector, sensors = baseline.detector.of_sensors(tuple(repair.sensors.tolist())), repair.sensors

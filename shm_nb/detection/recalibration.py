@@ -86,7 +86,7 @@ def _corrected(conditioner: Compensator, records: Sequence[Record], new: Array) 
         )
     return conditioner
 
-# %% ../../nbs/detection/50_recalibration.ipynb #4c819074
+# %% ../../nbs/detection/50_recalibration.ipynb #9407521f
 _FEWEST_ROWS = 600  # of a signal, for a change of the modes to be measured in it
 
 
@@ -118,13 +118,7 @@ def _sound_signals(conditioner: Compensator, records: Sequence[Record]) -> tuple
 
 def _with_replacements(detector: ModalDetector, new: list[int], signals: tuple[Signal, ...]) -> ModalDetector:
     kept = [old for old in detector.replacements if old.sensor not in new]
-    entries = replaced_entries(detector.observer.modes, new)
-    pooling = {
-        kind: freed(each, entries) if kind in (BY_SHIFT, BY_WEATHER) else each
-        for kind, each in detector.pooling.items()
-    }
-    replacements = (*kept, *(Replacement(sensor, signals) for sensor in new))
-    return structs.replace(detector, replacements=replacements, pooling=pooling)
+    return structs.replace(detector, replacements=(*kept, *(Replacement(sensor, signals) for sensor in new)))
 
 
 def recalibrated(
@@ -134,7 +128,7 @@ def recalibrated(
 ) -> Baseline:
     "`baseline`, with some of its channels learned anew."
     new, channels, usual = _named(baseline, names), baseline.summary.channels, baseline.symptoms
-    if not (isinstance(baseline.conditioner, Compensator) and isinstance(baseline.detector, ModalDetector)):
+    if not (isinstance(baseline.conditioner, Compensator) and (detector := baseline.learner)):
         raise InputError("the published method cannot learn one sensor: fit it again")
     records = [match(piece.record, channels, baseline.summary.units)[0] for piece in sample]
     usual = usual.replaced(new, usual_symptoms([symptoms(record.data, record.fs) for record in records]))
@@ -145,6 +139,11 @@ def recalibrated(
             f"recalibrating needs every channel to work ({listed(described(faults[0], channels))})"
         )
     conditioner = _corrected(baseline.conditioner, records, new)
-    detector = _with_replacements(baseline.detector, new.tolist(), _sound_signals(conditioner, records))
-    summary = replace(baseline.summary, pooling=detector.pooling)
+    detector = _with_replacements(detector, new.tolist(), _sound_signals(conditioner, records))
+    entries = replaced_entries(detector.observer.modes, new.tolist())
+    pooling = {
+        kind: freed(each, entries) if kind in (BY_SHIFT, BY_WEATHER) else each
+        for kind, each in baseline.summary.pooling.items()
+    }
+    summary = replace(baseline.summary, pooling=pooling)
     return replace(baseline, summary=summary, symptoms=usual, conditioner=conditioner, detector=detector)

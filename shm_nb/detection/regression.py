@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from ..record import Array
 
-# %% ../../nbs/detection/17_regression.ipynb #6bc78c8a
+# %% ../../nbs/detection/17_regression.ipynb #fd809150
 KNOTS = np.linspace(-1, 1, 11)[1:-1]  # even over the range, so that rare weather has knots of its own
 LINEAR_WEIGHT = 4.0  # a straight line is penalised less than a bend
 CENTRES = 48  # of the interactions
@@ -24,9 +24,12 @@ FEWEST_GROUPS = 12  # with fewer, a curve would follow single days or records, s
 WORTHWHILE = 2.0  # rows' worth of error by which a weaker penalty must do better
 
 
-def _basis(scaled: Array, centres: Array) -> Array:
+def _width(centres: Array) -> float:
+    return float(np.median(pdist(centres, "sqeuclidean"))) + 1e-9 if len(centres) > 1 else 1.0
+
+
+def _basis(scaled: Array, centres: Array, width: float) -> Array:
     bends = np.maximum(0, np.sign(KNOTS + 1e-9) * (scaled[:, :, None] - KNOTS)).reshape(len(scaled), -1)
-    width = np.median(pdist(centres, "sqeuclidean")) + 1e-9 if len(centres) > 1 else 1.0
     return np.hstack([LINEAR_WEIGHT * scaled, bends, np.exp(-cdist(scaled, centres, "sqeuclidean") / width)])
 
 
@@ -41,15 +44,16 @@ class Regression:
     low: Array  # of each condition
     high: Array
     centres: Array
+    width: float  # of the bumps at those centres, squared
     coefficients: Array
     intercept: Array
 
     def __call__(self, conditions: Array) -> Array:
         "The values (row, value) that go with these `conditions` (row, condition)."
-        basis = _basis(_scaled(conditions, self.low, self.high), self.centres)
+        basis = _basis(_scaled(conditions, self.low, self.high), self.centres, self.width)
         return np.asarray(basis @ self.coefficients + self.intercept)
 
-# %% ../../nbs/detection/17_regression.ipynb #403c9460
+# %% ../../nbs/detection/17_regression.ipynb #3548089d
 def _ridge(gram: Array, moments: Array, penalties: Array) -> Array:
     "The coefficients under `penalties`, which broadcast against (basis, value)."
     sizes, axes = np.linalg.eigh(gram)
@@ -80,7 +84,10 @@ def fit_regression(
     scaled, weights = _scaled(conditions, low, high), np.ones(len(values)) if weights is None else weights
     picks = np.linspace(0, len(scaled) - 1, CENTRES if scaled.shape[1] > 1 else 0).astype(int)
     centres = scaled[np.argsort(scaled.sum(axis=1), kind="stable")[np.unique(picks)]]
-    basis, root = _basis(scaled, centres), np.sqrt(weights / weights.mean())[:, None]
+    basis, root = (
+        _basis(scaled, centres, width := _width(centres)),
+        np.sqrt(weights / weights.mean())[:, None],
+    )
     basis_mean, mean = np.average(basis, 0, weights), np.average(values, 0, weights)
     noise = np.diff(values, axis=0, prepend=values[-1:]).std(axis=0) + 1e-12
     basis, offsets = (basis - basis_mean) * root, (values - mean) / noise * root
@@ -93,4 +100,4 @@ def fit_regression(
         @ axes
         * noise
     )
-    return Regression(low, high, centres, coefficients, mean - basis_mean @ coefficients)
+    return Regression(low, high, centres, width, coefficients, mean - basis_mean @ coefficients)

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['BLOCK', 'SPAN', 'LOAD_TERMS', 'LOAD_LAGS', 'ROWS_PER_SLOPE', 'FEWEST_BLOCKS', 'RIDGE', 'ModalChange', 'modal_change']
 
-# %% ../../nbs/detection/15_residual.ipynb #948ab881
+# %% ../../nbs/detection/15_residual.ipynb #f96e2afd
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..modes import Resonances, applied, lagged, weights
+from ..modes import Resonances, weights
 from ..record import Array
 
 BLOCK, SPAN = 128, 8  # a local change spans 8 blocks of 128 rows: some ten seconds
@@ -19,7 +20,7 @@ LOAD_TERMS, LOAD_LAGS = 80, (2, 16)  # the C_j: this many for each sensor, withi
 ROWS_PER_SLOPE, FEWEST_BLOCKS = 3, 4  # with less, least squares does not know its own error
 RIDGE = 1e-7  # float32's rounding
 
-# %% ../../nbs/detection/15_residual.ipynb #6bba517f
+# %% ../../nbs/detection/15_residual.ipynb #b0bcc581
 @dataclass(frozen=True, eq=False)
 class ModalChange:
     "How far the modes of one piece are from the forecaster's, as (mode x change) in one vector."
@@ -32,17 +33,29 @@ class ModalChange:
     log_snr: float  # the log of the modes' size over the error's: it falls as the signal sinks into noise
 
 
+@njit(cache=True, nogil=True)
+def _weighted(modal: Array, errors: Array, weight: Array, firsts: Array, order: int) -> Array:
+    "The rows [q, recent errors, error] whose flattened `errors` start in the rows `firsts`, times `weight`."
+    count, width = modal.shape[1], len(errors) // len(modal)
+    rows = np.empty((len(firsts), count + (order + 1) * width), np.float32)
+    for i, first in enumerate(firsts):
+        recent, out, factor = errors[first * width :], rows[i, count:], weight[first + order]
+        for k in range(count):
+            rows[i, k] = factor * modal[first + order, k]
+        for k in range(len(out)):
+            out[k] = factor * recent[k]
+    return rows
+
+
 def _regressors(errors: Array, modal: Array, order: int) -> tuple[Array, Array]:
     "The weighted rows [q, recent errors, error] that are complete, and where they are in the piece."
     weight = weights(errors)
-    complete = np.flatnonzero(np.all([weight[k : len(weight) - order + k] for k in range(order + 1)], axis=0))
-    unbroken = len(complete) and complete[-1] - complete[0] < len(complete)
-    kept = slice(complete[0], complete[-1] + 1) if unbroken else complete  # a slice copies nothing
-    rows = np.hstack([modal[order:][kept], lagged(errors, order + 1)[kept]])
-    rows *= weight[order:][kept, None]
+    missing = np.r_[0, np.cumsum(weight == 0)]
+    complete = np.flatnonzero(missing[order + 1 :] == missing[: -order - 1])
+    rows = _weighted(modal, np.ascontiguousarray(errors).ravel(), weight, complete, order)
     return rows, complete + order
 
-# %% ../../nbs/detection/15_residual.ipynb #af47d4bc
+# %% ../../nbs/detection/15_residual.ipynb #7d3ce738
 def _least_squares(rows: Array, width: int) -> tuple[Array, Array, Array]:
     """The last `width` columns on the others: the slopes, the inverse Gram matrix and the noise's Cholesky
     factor."""
@@ -71,6 +84,15 @@ def _as_complex(slopes: Array) -> Array:
     return np.asarray((real - 1j * imaginary) / 2)
 
 
+def _covariance(spread: Array, noise: Array) -> Array:
+    "That of Re(`spread`[k] W `noise`[k]ᵀ) over the modes k, for a matrix W of independent standard normals."
+    (count, width, _), parts = noise.shape, np.vstack([spread.real, -spread.imag])
+    stacked = np.vstack([noise.real, noise.imag]).reshape(-1, width)
+    products = (stacked @ stacked.T).reshape(2, count, width, 2, count, width)
+    whole = np.einsum("akiblj,akbl->kilj", products, (parts @ parts.T).reshape(2, count, 2, count))
+    return np.asarray(whole.reshape(count * width, -1))
+
+
 def _changes(modal_slopes: Array, inverse_jacobians: Array) -> Array:
     "The change that each D of (row, part of q, sensor) stands for, as (row, mode x change)."
     columns = _as_complex(modal_slopes).transpose(1, 2, 0)
@@ -90,7 +112,7 @@ def _local_slopes(rows: Array, influence: Array, slopes: Array, modal: slice) ->
         blocks - span + 1
     ) * BLOCK + span * BLOCK // 2
 
-# %% ../../nbs/detection/15_residual.ipynb #086858ce
+# %% ../../nbs/detection/15_residual.ipynb #cc74064a
 def modal_change(
     signal: Array,  # conditioned, as (time, sensor)
     errors: Array,  # of the vector autoregression, whitened
@@ -100,7 +122,7 @@ def modal_change(
     "How far the modes of `signal` are from the baseline's, or `None` if it is too short to tell."
     count, width = modes.shapes.shape
     rows, where = _regressors(
-        errors, applied(signal, modes.filters), int(np.clip(LOAD_TERMS // width, *LOAD_LAGS))
+        errors, modes.amplitudes(signal, errors), int(np.clip(LOAD_TERMS // width, *LOAD_LAGS))
     )
     if len(rows) < max(ROWS_PER_SLOPE * (rows.shape[1] - width), FEWEST_BLOCKS * BLOCK):
         return None
@@ -110,14 +132,13 @@ def modal_change(
         np.log(frequency_ratio) * modes.uniform,
     )
     spread = _as_complex(np.linalg.cholesky(inverse[modal, modal]))
-    factor = np.einsum("ka,kib->kiab", spread, to_change @ noise).real.reshape(count * width, -1)
     log_snr = (
         -np.log(np.diag(noise)).mean() - np.log(np.linalg.norm(spread, axis=1) * np.sqrt(len(rows))).mean()
     )
     local, middles = _local_slopes(rows, inverse[:, modal], slopes, modal)
     return ModalChange(
         change=_changes(slopes[None, modal], to_change)[0] + shift,
-        covariance=factor @ factor.T,
+        covariance=_covariance(spread, to_change @ noise),
         local=_changes(local, to_change) + shift,
         local_rows=where[middles],
         rows=len(rows),

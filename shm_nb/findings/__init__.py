@@ -4,15 +4,15 @@
 
 # %% auto #0
 __all__ = ['mean_spectrum', 'packed_shapes', 'packed_spectrum', 'spectrum_axis', 'unpacked_shapes', 'ModeNow', 'by_mode',
-           'modal_changes', 'most_reshaped', 'BY_SHIFT', 'BY_WEATHER', 'NONLINEAR', 'SHIFT', 'Change', 'ModalBasis',
-           'Packed', 'Pooling', 'WeatherFit', 'roots_of', 'LOOKBACK', 'freed', 'hours_of', 'pooled', 'pooling_of',
-           'with_limits', 'CAUSES', 'NothingToFit', 'detectable', 'diagnose', 'interval', 'all_events',
+           'modal_changes', 'most_reshaped', 'BY_SHIFT', 'BY_WEATHER', 'NONLINEAR', 'SHIFT', 'Change', 'CrackBasis',
+           'ModalBasis', 'Packed', 'Pooling', 'WeatherFit', 'roots_of', 'LOOKBACK', 'freed', 'hours_of', 'pooled',
+           'pooling_of', 'with_limits', 'CAUSES', 'NothingToFit', 'detectable', 'diagnose', 'interval', 'all_events',
            'Acknowledgement', 'Outcome', 'amplitude_ranges', 'amplitudes', 'relative_peak', 'shaken', 'in_order',
            'starts', 'was_read', 'ErrorSummary', 'Event', 'Finding', 'Mode', 'QUANTILES', 'Status', 'Summary', 'Trace',
            'events', 'failures', 'baseline_facts', 'counted', 'false_alarms', 'length_of_time', 'listed', 'moment',
            'printable', 'tabulated']
 
-# %% ../../nbs/findings/00___init__.ipynb #554a77b1
+# %% ../../nbs/findings/00___init__.ipynb #65f6348d
 from .all_events import all_events
 from shm_nb.findings.changes import (
     BY_SHIFT,
@@ -20,6 +20,7 @@ from shm_nb.findings.changes import (
     NONLINEAR,
     SHIFT,
     Change,
+    CrackBasis,
     ModalBasis,
     Packed,
     Pooling,
@@ -70,6 +71,7 @@ _all_ = [
     "NONLINEAR",
     "SHIFT",
     "Change",
+    "CrackBasis",
     "ModalBasis",
     "Packed",
     "Pooling",

@@ -6,7 +6,7 @@
 __all__ = ['Z_RANGE', 'CHANGED', 'RECOVERED', 'LIMIT', 'THAW', 'FEW', 'QUIET', 'RESUMED', 'GAP', 'AROUND', 'confirming_z',
            'events']
 
-# %% ../../nbs/findings/15_events.ipynb #9b7740a2
+# %% ../../nbs/findings/15_events.ipynb #dd924aec
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ import numpy as np
 from .episodes import Event, as_event, by_baseline, carried_on, crossing
 from .facts import moment
 from .finding import Finding, Summary
-from .location import locate, step
+from .location import locate, locate_crack, step
 from .order import in_order
 from .pooling import WINDOWS, Sums, changes_of, commonest, hours_of, seconds_of
 from .unfamiliar import spells, stiffenings
@@ -136,7 +136,7 @@ def _vectors(findings: Sequence[Finding], summaries: Sequence[Summary]) -> Array
     values, weights, *_ = changes_of(findings, kind, pooling)
     return np.asarray(np.where(weights[:, None] > 0, values @ pooling.whitener.array, np.nan))
 
-# %% ../../nbs/findings/15_events.ipynb #a5439883
+# %% ../../nbs/findings/15_events.ipynb #64ccb059
 GAP = 3.0  # usual intervals between records
 AROUND = 50  # records on either side of an onset, which give the usual interval
 
@@ -167,11 +167,14 @@ def _described(
     sensor = sensor if votes > 1 else ""
     over = f"{len(flagged)} of {len(judged)} records from its onset are over the threshold"
     small = ", so it is small, and shows in their sum" if 2 * len(flagged) < len(judged) else ""
-    nonlinear = 2 * sum(each.nonlinear for each in flagged) > len(flagged)
-    how = " The structure behaves non-linearly." if nonlinear else ""
-    if summaries and not nonlinear:
+    nonlinear = 2 * sum(each.nonlinear for each in flagged) > max(2, len(flagged))
+    if summaries:
         summary = summaries[judged[-1].baseline]
-        sensor = locate(step(judged, earlier, summary), summary, sensor * (2 * votes > len(judged))) or sensor
+        agreed = sensor * (2 * votes > len(judged))
+        loss = "" if nonlinear else locate(step(judged, earlier, summary), summary, agreed)
+        crack = locate_crack(judged, summary) if small and not loss else ""
+        sensor, nonlinear = loss or crack or sensor, nonlinear or bool(crack)
+    how = " The structure behaves non-linearly." if nonlinear else ""
     what = "A further change" if earlier else "A lasting change"
     return sensor, f"{what}{f' near {sensor}' if sensor else ''}: {over}{small}.{how}"
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Status', 'QUANTILES', 'Finding', 'ErrorSummary', 'Summary', 'Trace']
 
-# %% ../../nbs/findings/10_finding.ipynb #53718cf3
+# %% ../../nbs/findings/10_finding.ipynb #46941072
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 import numpy as np
 
-from .changes import Change, ModalBasis, Pooling, WeatherFit
+from .changes import Change, CrackBasis, ModalBasis, Pooling, WeatherFit
 from .facts import baseline_facts, tabulated
 from .modes import Mode
 from ..method import TRAITS, Traits
@@ -75,7 +75,7 @@ class ErrorSummary:
     rate: float  # their own excess per error value: the slope of a healthy CDI
     quantiles: tuple[float, ...]  # at `QUANTILES`
 
-# %% ../../nbs/findings/10_finding.ipynb #b68ee9f4
+# %% ../../nbs/findings/10_finding.ipynb #831de9dc
 @dataclass(frozen=True)
 class Summary:
     "What a baseline covers and how it was fitted."
@@ -106,6 +106,7 @@ class Summary:
     weather: dict[str, tuple[float, float]] = field(default_factory=dict)  # the range of each quantity
     weather_fit: WeatherFit | None = None  # how the frequencies follow the weather
     basis: ModalBasis | None = None  # the modal terms in which changes are expressed
+    cracks: CrackBasis | None = None  # and the terms of the non-linear ones
     pooling: dict[str, Pooling] = field(default_factory=dict)  # by kind of change
     other_peaks: tuple[Mode, ...] = ()  # doubtful modes and machines' tones, which are not tracked
     spectrum: bytes = b""  # the mean of its records', from `packed_spectrum`

@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['Autoregression', 'Candidate', 'Estimate', 'ModalModel', 'Resonances', 'applied', 'fit_autoregression', 'identify',
-           'lagged', 'mac', 'mean_power', 'mean_shape', 'resonances', 'singular_values', 'track_modes', 'usual_modes',
-           'weights']
+           'lagged', 'mac', 'mean_power', 'mean_shape', 'resonances', 'rung', 'singular_values', 'spring_forces',
+           'track_modes', 'usual_modes', 'weights']
 
-# %% ../../nbs/modes/00___init__.ipynb #7ac87fd3
+# %% ../../nbs/modes/00___init__.ipynb #77abef99
 from .autoregression import Autoregression, applied, fit_autoregression, lagged, weights
 from .candidates import Candidate
 from .identification import Estimate, ModalModel, identify
-from .resonances import Resonances, resonances
+from .resonances import Resonances, resonances, rung
 from .spectra import mean_power, singular_values
+from .stepping import spring_forces
 from .tracking import track_modes
 from .usual import usual_modes
 from ..shapes import mac, mean_shape
@@ -31,7 +32,9 @@ _all_ = [
     "mean_power",
     "mean_shape",
     "resonances",
+    "rung",
     "singular_values",
+    "spring_forces",
     "track_modes",
     "usual_modes",
     "weights",

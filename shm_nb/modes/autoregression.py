@@ -6,15 +6,15 @@
 __all__ = ['WEIGHT_ROWS', 'RIDGE', 'UNKNOWNS', 'ROWS_PER_UNKNOWN', 'LAGS', 'lagged', 'applied', 'weights', 'Autoregression',
            'unbroken', 'row_weights', 'gram_matrix', 'least_squares', 'lags_for', 'fit_autoregression']
 
-# %% ../../nbs/modes/10_autoregression.ipynb #0cf1929f
+# %% ../../nbs/modes/10_autoregression.ipynb #9355b209
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 
+from ..preprocess import in_threads
 from ..record import Array, InputError
 
 WEIGHT_ROWS = 20  # short enough to follow a vehicle, long enough that no row sets its own weight
@@ -23,7 +23,7 @@ UNKNOWNS = 224  # per sensor: ten times the poles of a usual band, and still sol
 ROWS_PER_UNKNOWN = 20  # with fewer, the model forecasts its own noise
 LAGS = (3, 44)  # two lags make a resonance; beyond 44, the filter uses up too much of a short piece
 
-# %% ../../nbs/modes/10_autoregression.ipynb #5fe99f79
+# %% ../../nbs/modes/10_autoregression.ipynb #caa6bc3b
 def lagged(signal: Array, lags: int) -> Array:
     "A view whose row t holds the rows t to t + lags - 1 of `signal`, oldest first."
     width = signal.shape[1]
@@ -33,12 +33,13 @@ def lagged(signal: Array, lags: int) -> Array:
 def applied(signal: Array, filters: Array) -> Array:
     "Row t is `filters` applied to the rows before t. NaN where any of those is missing."
     (length, width), lags = signal.shape, len(filters) // signal.shape[1]
-    # torch's convolution is the fastest way, but it prepares each new shape, so the length is rounded up.
-    padded = np.full((lags + length + -length % 1024, width), np.nan, np.float32)
-    padded[lags : lags + length] = signal
-    kernel = torch.tensor(filters, dtype=torch.float32).reshape(1, lags, width, -1).permute(3, 2, 0, 1)
-    out = torch.conv2d(torch.from_numpy(padded)[None, None].permute(0, 3, 1, 2), kernel)
-    return np.asarray(out[0, :, 0, :length].T.numpy())
+    padded = np.empty((2 * lags + length + -length % lags - 1, width), np.float32)
+    padded[:lags], padded[lags : lags + length], padded[lags + length :] = np.nan, signal, np.nan
+    # Rows `lags` apart do not overlap, so each such set is a matrix that BLAS reads without a copy.
+    past = lagged(padded, lags).reshape(-1, lags, len(filters))
+    out = np.empty((len(past), lags, filters.shape[1]), np.float32)
+    np.matmul(past.swapaxes(0, 1), filters.astype(np.float32, copy=False), out=out.swapaxes(0, 1))
+    return out.reshape(-1, filters.shape[1])[:length]
 
 
 def weights(errors: Array, scale_free: bool = True) -> Array:
@@ -52,13 +53,20 @@ def weights(errors: Array, scale_free: bool = True) -> Array:
     floor = 1e-6 * local.mean()  # a stretch of silence must not outweigh the rest
     return np.asarray(known / np.sqrt(np.maximum(local, floor) + 1e-60), np.float32)
 
-# %% ../../nbs/modes/10_autoregression.ipynb #1f099919
+# %% ../../nbs/modes/10_autoregression.ipynb #683944c8
 @dataclass(frozen=True, eq=False)
 class Autoregression:
     "The forecast is `applied(signal, filters)`, and `errors @ whitener` are uncorrelated and of equal size."
 
     filters: Array
     whitener: Array
+
+    @property
+    def whitening(self) -> Array:
+        "The filter (tap, sensor, sensor) that turns a signal into its whitened errors."
+        width = len(self.whitener)
+        past = self.filters.reshape(-1, width, width)[::-1] @ self.whitener
+        return np.concatenate([self.whitener[None], -past])
 
     def errors(self, signal: Array) -> Array:
         "The whitened errors, as (time, sensor)."
@@ -80,12 +88,14 @@ def gram_matrix(
     signals: Sequence[Array], weights: Sequence[Array], lags: int, ridge: float = RIDGE
 ) -> tuple[Array, int]:
     "The Gram matrix of the rows [past, present] under their `weights`, and how many rows it sums."
-    gram, count = np.zeros(((lags + 1) * signals[0].shape[1],) * 2), 0
-    for signal, weight in zip(signals, weights, strict=True):
-        if len(signal) > lags:
-            rows = lagged(np.where(np.isnan(signal), 0, signal), lags + 1) * weight[lags:, None]
-            gram += rows.T @ rows
-            count += int(np.count_nonzero(weight[lags:]))
+
+    def summed(i: int) -> Array:
+        rows = lagged(np.where(np.isnan(signals[i]), 0, signals[i]), lags + 1) * weights[i][lags:, None]
+        return np.asarray(rows.T @ rows)
+
+    long = [i for i, signal in enumerate(signals) if len(signal) > lags]
+    gram = sum(in_threads(summed, long), np.zeros(((lags + 1) * signals[0].shape[1],) * 2))
+    count = sum(int(np.count_nonzero(weights[i][lags:])) for i in long)
     if not np.trace(gram) > 0:
         raise InputError("there are too few consecutive complete samples to learn from")
     return gram * len(gram) / np.trace(gram) + ridge * np.eye(len(gram)), count
@@ -118,4 +128,4 @@ def fit_autoregression(
         return least_squares(gram_matrix(signals, each, lags)[0], width)
 
     rough = fitted(signals)
-    return fitted([rough.errors(signal) for signal in signals])
+    return fitted(in_threads(rough.errors, signals))

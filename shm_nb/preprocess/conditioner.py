@@ -270,8 +270,9 @@ def _examined(
         lag=float(np.ptp(lags) / fs),
     )
 
-# %% ../../nbs/preprocess/60_conditioner.ipynb #403a98e3
-_HEADROOM = 1.4  # the band ends this far above the highest mode, which keeps it clear of the filter
+# %% ../../nbs/preprocess/60_conditioner.ipynb #29a45d85
+_HEADROOM = 1.4  # the band ends at least this far above the highest mode, which keeps it clear of the filter
+_HIT_HEADROOM, _WIDEST = 2.0, 20  # and this far, for a stop's hits, if that is within so many lowest modes
 FASTEST_MODE = _PASSBAND / 2 / _HEADROOM  # as a share of the sampling rate, that has that room
 _LOWEST_TOP, _BLIND_TOP = 10, 50  # Hz: the narrowest band, and the band when no mode was found
 _SHORTEST_SPACING, _BLIND_SPACING = 2, 4  # seconds between knots: the least, and when no mode was found
@@ -280,14 +281,14 @@ _OTHER_KIND = 30  # a sensor this many times off the others' size has other unit
 
 def _usual_spectra(parts: Sequence[tuple[Array, float]]) -> tuple[Array, Pattern]:
     "The signature and the pattern of steady `parts`, each with the ratio that brings it to the common rate."
-    spectra = [short_spectra(resample(*part)) for part in parts]
-    signatures = [signature(each) for each in spectra]
+    spectra = in_threads(lambda part: short_spectra(resample(*part)), parts)
+    signatures = in_threads(signature, spectra)
     usual = usual_signature(signatures)
     bins, ratios = (
         resonant_bins(usual, len(spectra[0])),
         [frequency_ratio(peaks, usual) for peaks in signatures],
     )
-    crosses = [cross_spectra(each, bins, ratio)[0] for each, ratio in zip(spectra, ratios, strict=True)]
+    crosses = in_threads(lambda i: cross_spectra(spectra[i], bins, ratios[i])[0], range(len(parts)))
     for i, lags in enumerate(baseline_lags(crosses, bins)):
         if lags.any():
             aligned = resample(*parts[i], delays=lags * parts[i][1] / ratios[i])
@@ -304,21 +305,20 @@ def compensator(
 ) -> Compensator:
     "The default conditioning, for natural `frequencies` or the band up to `top` Hz, and these `nodes`."
     if len(frequencies):
-        top = top or max(_LOWEST_TOP, _HEADROOM * frequencies.max())
+        for_hits = min(_HIT_HEADROOM * frequencies.max(), _WIDEST * frequencies.min())
+        top = top or max(_LOWEST_TOP, _HEADROOM * frequencies.max(), for_hits)
     spacing = (
         max(_SHORTEST_SPACING, _TREND_PERIODS / frequencies.min()) if len(frequencies) else _BLIND_SPACING
     )
     rate = min(2 * (top or _BLIND_TOP), _PASSBAND * fs)
     scale = 1 / np.nanmedian(
-        [_sizes(detrend(record.data, spacing * record.fs)) for record in healthy], axis=0
+        in_threads(lambda record: _sizes(detrend(record.data, spacing * record.fs)), healthy), axis=0
     )
     common = np.where(np.abs(np.log(scale / np.median(scale))) < np.log(_OTHER_KIND), np.median(scale), scale)
+    sound = [each for each in healthy if not _runaway(np.diff(each.data, axis=0), scale).any()]
+    parts = in_threads(lambda each: _steady(each.data, each.fs, rate, spacing, common)[0], sound)
     usual, pattern = _usual_spectra(
-        [
-            (_steady(record.data, record.fs, rate, spacing, common)[0], max(1, record.fs / rate))
-            for record in healthy
-            if not _runaway(np.diff(record.data, axis=0), scale).any()
-        ]
+        [(part, max(1, each.fs / rate)) for part, each in zip(parts, sound, strict=True)]
     )
     numbers = {
         name: i for i, node in enumerate(nodes or nodes_of(healthy[0].channels)) for name in node.channels

@@ -6,7 +6,7 @@
 __all__ = ['resonant_bins', 'cross_spectra', 'precision_of', 'misfit_of', 'Agreement', 'agreement', 'Pattern', 'usual_pattern',
            'mixing_of', 'baseline_lags']
 
-# %% ../../nbs/preprocess/54_pattern.ipynb #6bdaecb4
+# %% ../../nbs/preprocess/54_pattern.ipynb #9d9aedf1
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from .clocks import absolute_lags, advanced, clock_lags, fine_lags
 from .temperature import LOG_BINS, SEGMENT
+from .threads import in_threads
 from ..record import Array
 
 # %% ../../nbs/preprocess/54_pattern.ipynb #d3cd3279
@@ -74,7 +75,7 @@ def agreement(cross: Array, precision: Array) -> Agreement:
     left = own - shared**2 / predicted
     return Agreement(shared / predicted, 1 - left / own, misfit, misfit - left)
 
-# %% ../../nbs/preprocess/54_pattern.ipynb #1a6fa53a
+# %% ../../nbs/preprocess/54_pattern.ipynb #c3754ad5
 _TYPICAL = 0.75  # the share of the pieces that make the pattern
 _MAD = 1.5  # standard deviations in a median absolute deviation
 
@@ -106,7 +107,7 @@ def usual_pattern(crosses: Sequence[Array], bins: Array) -> Pattern:
     "The pattern of the baseline, from the cross-spectra of its pieces at `bins`."
     usual = _typical(crosses)
     precision = precision_of(usual)
-    seen = [agreement(cross, precision) for cross in crosses]
+    seen = in_threads(lambda cross: agreement(cross, precision), crosses)
     return Pattern(
         bins,
         usual.astype(np.complex64),

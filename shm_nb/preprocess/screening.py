@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['FEWEST_SAMPLES', 'channel_faults', 'described', 'listed', 'Rejections', 'Screened', 'in_usual_layout', 'screen']
 
-# %% ../../nbs/preprocess/40_screening.ipynb #9c07a7d6
+# %% ../../nbs/preprocess/40_screening.ipynb #0e9dce33
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import mode
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from .checks import Symptoms, signal_faults, symptoms, usual_symptoms
 from .matching import match
 from .pieces import Piece
+from .threads import in_threads
 from ..record import Array, InputError
 
 # %% ../../nbs/preprocess/40_screening.ipynb #a8ca3f9d
@@ -91,15 +93,19 @@ def in_usual_layout(pieces: Sequence[Piece], rejected: Rejections) -> list[Piece
     )
     return _in_layout(pieces, channels, units, rejected)
 
-# %% ../../nbs/preprocess/40_screening.ipynb #6f9d035e
+# %% ../../nbs/preprocess/40_screening.ipynb #a0f6143b
+def _piece_faults(usual: Symptoms, piece: Piece) -> dict[int, str]:
+    return channel_faults(piece.record.data, piece.record.fs, usual)
+
+
 def screen(pieces: Sequence[Piece], rejected: Rejections) -> Screened:
     "The sound `pieces`, in their usual layout. The rest are added to `rejected`."
     pieces = in_usual_layout(pieces, rejected)
     channels, units = pieces[0].record.channels, pieces[0].record.units
     while channels:
         pieces = _in_layout(pieces, channels, units, rejected)
-        usual = usual_symptoms([symptoms(piece.record.data, piece.record.fs) for piece in pieces])
-        faults = [channel_faults(piece.record.data, piece.record.fs, usual) for piece in pieces]
+        usual = usual_symptoms(in_threads(lambda piece: symptoms(piece.record.data, piece.record.fs), pieces))
+        faults = in_threads(partial(_piece_faults, usual), pieces)
         counts = Counter(column for each in faults for column in each)
         useless = {
             column: mode(each[column] for each in faults if column in each)

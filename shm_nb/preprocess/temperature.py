@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ..record import Array
 
-# %% ../../nbs/preprocess/50_temperature.ipynb #e88a125c
+# %% ../../nbs/preprocess/50_temperature.ipynb #94aee350
 SEGMENT = 512  # samples: some seconds, which tell modes apart and still give a minute many segments
 _STEP, _REACH = 0.001, 360  # ratios are searched in steps of 0.1%, down to 0.7: half the stiffness
 _USUAL_REACH, _HANDICAP = 150, 0.8  # beyond any weather's 15%, a ratio must match clearly better
@@ -31,12 +31,13 @@ _MOSTLY_THERE = 0.3  # of a segment; the scrap beside a gap, at unit power, woul
 
 def short_spectra(signal: Array) -> Array:
     "Short-time spectra as (sensor, segment, bin), each segment of unit power so that no vehicle dominates."
-    complete = np.where(np.isnan(signal @ np.ones(signal.shape[1], np.float32)), 0, signal.T)
-    padded = np.pad(complete, ((0, 0), (0, max(0, SEGMENT - len(signal)))))
+    there = np.isfinite(signal @ np.ones(signal.shape[1], np.float32))
+    padded = np.zeros((signal.shape[1], max(SEGMENT, len(signal))), np.float32)
+    padded[:, : len(signal)] = signal.T
+    padded[:, np.flatnonzero(~there)] = 0
     tapered = sliding_window_view(padded, SEGMENT, axis=1)[:, :: SEGMENT // 2] * _TAPER
-    tapered /= np.sqrt(np.einsum("mft,mft->f", tapered, tapered) + 1e-30)[:, None]
-    there = sliding_window_view(padded.any(axis=0), SEGMENT)[:: SEGMENT // 2] @ _TAPER / _TAPER.sum()
-    tapered[:, there < _MOSTLY_THERE] = 0
+    shares = sliding_window_view(padded.any(axis=0), SEGMENT)[:: SEGMENT // 2] @ _TAPER / _TAPER.sum()
+    tapered *= ((shares >= _MOSTLY_THERE) / np.sqrt(np.vecdot(tapered, tapered).sum(axis=0) + 1e-30))[:, None]
     return np.asarray(fft.rfft(tapered))
 
 

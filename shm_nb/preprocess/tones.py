@@ -13,9 +13,10 @@ from scipy import fft
 
 from ..record import Array
 
-# %% ../../nbs/preprocess/47_tones.ipynb #6930ede4
+# %% ../../nbs/preprocess/47_tones.ipynb #ead68e64
 _STEADY = 0.95  # a tone with ten times the power of the random vibration in its band
 _FEWEST_SEGMENTS = 12  # in fewer, random vibration is often that steady by chance
+_MOST_SEGMENTS = 32  # spread over the piece; more would tell no better
 _LOWEST_BIN = 3  # below it lies what is left of the drift
 _MOST_TONES = 6  # a machine or two, with their harmonics
 _PHASE_DEGREES = (1, 4, 8, 16)  # of the polynomials tried for the phase: 1 is a constant speed
@@ -28,15 +29,19 @@ def _steadiness(envelope: Array) -> Array:
 
 def _steadiest(data: Array, known: Array, size: int, top: float) -> tuple[Array, float] | None:
     "The principal component that holds a tone, and the tone's frequency in cycles per sample."
-    whole = sliding_window_view(known, size)[:: size // 2].all(axis=1)
-    if whole.sum() < _FEWEST_SEGMENTS:
+    gaps = np.r_[0, np.cumsum(~known)]
+    starts = np.flatnonzero((gaps[size:] == gaps[:-size])[:: size // 2]) * (size // 2)
+    if len(starts) < _FEWEST_SEGMENTS:
         return None
-    components = np.linalg.eigh((data.T @ data).astype(float))[1].T.astype(np.float32) @ data.T
-    segments = sliding_window_view(components, size, axis=1)[:, :: size // 2][:, whole]
+    axes = np.linalg.eigh((data.T @ data).astype(float))[1].T.astype(np.float32)
+    starts = starts[:: -(-len(starts) // _MOST_SEGMENTS)]
+    segments = axes @ sliding_window_view(data, size, axis=0)[starts]
     spectra = fft.rfft(segments * np.hanning(size).astype(np.float32))
-    steadiness = _steadiness(np.abs(spectra[..., _LOWEST_BIN : int(top * size)]).mT)
+    steadiness = _steadiness(np.abs(spectra[..., _LOWEST_BIN : int(top * size)]).transpose(1, 2, 0))
     component, at = np.unravel_index(steadiness.argmax(), steadiness.shape)
-    return (components[component], (at + _LOWEST_BIN) / size) if steadiness[component, at] > _STEADY else None
+    return (
+        (data @ axes[component], (at + _LOWEST_BIN) / size) if steadiness[component, at] > _STEADY else None
+    )
 
 
 def _phase(signal: Array, known: Array, frequency: float, width: float) -> Array | None:

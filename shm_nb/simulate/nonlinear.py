@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['Nonlinearity']
 
-# %% ../../nbs/simulate/12_nonlinear.ipynb #61453e1a
+# %% ../../nbs/simulate/12_nonlinear.ipynb #ab29cb2d
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import fft
 
+from ..modes import spring_forces
 from ..record import Array, InputError
 from ..structures import Girder, Modes, ShearBuilding, Structure
 
-# %% ../../nbs/simulate/12_nonlinear.ipynb #07d75f51
+# %% ../../nbs/simulate/12_nonlinear.ipynb #4f78b95c
 def _springs(structure: Structure, modes: Modes, position: float | None) -> Array:
     "The strain per unit of each mode, times the root of the stiffness, as (spring, mode)."
     nodes, drifts = structure.nodes, np.diff(modes.at_nodes, axis=0)
@@ -33,35 +33,13 @@ def _springs(structure: Structure, modes: Modes, position: float | None) -> Arra
     return np.asarray(strains if position is None else strains[np.argsort(abs(places - position))[:count]])
 
 
-@njit(cache=True, fastmath=True)
-def _stepped(linear: Array, springs: Array, poles: Array, step: float, law: Array) -> Array:
-    "The extra force in each spring, as (time, spring), given the strains of the linear structure."
-    turn, kick = np.exp(poles * step), springs * step / poles.imag
-    state, forces = np.zeros(len(poles), np.complex128), np.empty_like(linear)
-    for t in range(len(linear)):
-        for s in range(len(springs)):
-            crack, contact, gap, softening, size = law[s, 0], law[s, 1], law[s, 2], law[s, 3], law[s, 4]
-            strain = linear[t, s]
-            for k in range(len(state)):
-                strain += springs[s, k] * state[k].imag
-            force = contact * max(strain - gap, 0.0) - crack * abs(strain)
-            if softening:
-                force -= softening * strain * np.tanh(abs(strain) / (2 * size))
-            for k in range(len(state)):
-                state[k] -= kick[s, k] * force  # an impulse changes the velocity, and leaves the strain
-            forces[t, s] = force
-        for k in range(len(state)):
-            state[k] *= turn[k]
-    return forces
-
-
 def _level_exceeded(strain: Array, times: float) -> float:
     "The level that about so many peaks of `strain` exceed."
     middle = strain[1:-1]
     peaks = np.sort(middle[(middle > strain[:-2]) & (middle >= strain[2:])])
     return float(peaks[max(0, len(peaks) - 1 - round(times))])
 
-# %% ../../nbs/simulate/12_nonlinear.ipynb #9840fe8a
+# %% ../../nbs/simulate/12_nonlinear.ipynb #e7eb89a3
 @dataclass(frozen=True)
 class Nonlinearity:
     "What is not linear in one storey or element, or in all of them."
@@ -104,6 +82,8 @@ class Nonlinearity:
         law = self._law(linear[:, :kept], seconds, load or 1.0)
         slow = np.abs(poles) * step < 2  # a faster mode could not be stepped, and hardly moves
         # The stepping starts in the part of the loop that is not kept.
-        extra = _stepped(np.roll(linear.T, -kept, 0).copy(), springs[:, slow].copy(), poles[slow], step, law)
+        extra = spring_forces(
+            np.roll(linear.T, -kept, 0).copy(), springs[:, slow].copy(), poles[slow], step, law
+        )
         spectrum = fft.rfft(np.roll(extra.T, kept, 1))[:, : len(frequencies)] / steps
         return np.asarray(-springs.T @ spectrum, np.complex64)

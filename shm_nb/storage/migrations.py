@@ -62,7 +62,7 @@ def _with_shapes(old: Tree, document: Document) -> Summary:
     pairs = zip(summary.modes, shapes, strict=True)
     return replace(summary, modes=tuple(replace(mode, shape=tuple(shape.tolist())) for mode, shape in pairs))
 
-# %% ../../nbs/storage/20_migrations.ipynb #040edfe0
+# %% ../../nbs/storage/20_migrations.ipynb #f2c28bb0
 def _measured_again(summary: Summary, signals: Sequence[Any], conditioner: Any) -> Summary:
     "The `summary` with what tracking finds in the `signals`. Its modes keep their order and their ranges."
     from shm_nb.detection import measured, tracked
@@ -80,8 +80,8 @@ def _measured_again(summary: Summary, signals: Sequence[Any], conditioner: Any) 
 
 def _rebuilt(old: Tree, conditioner: Tree, document: Document) -> Tree:
     "The method, the summary and today's default detector, fitted on the signals of the `old` baseline."
-    # These load torch, which a history does not need.
-    from shm_nb.detection import Example, Replacement, described_by, fit_modal, lineage_of
+    # These load numba, which a history does not need.
+    from shm_nb.detection import Example, Replacement, fit_modal, lineage_of
     from shm_nb.preprocess import Compensator
 
     signals = [each["signal"] for each in old["examples"]]
@@ -90,13 +90,13 @@ def _rebuilt(old: Tree, conditioner: Tree, document: Document) -> Tree:
     examples = document.typed(old["examples"], list[Example])
     replacements = document.typed(old["replacements"], list[Replacement])
     adjacency = document.arrays[old["detector"]["forecaster"]["adjacency"]]
-    detector = fit_modal(examples, adjacency, replacements=replacements)[0]
+    fitted = fit_modal(examples, adjacency, replacements=replacements)
     lineage = lineage_of(*(document.arrays[old[key]] for key in ("distances", "sizes")))
-    summary = replace(_with_shapes(old, document), lineage=lineage)
+    summary = replace(_with_shapes(old, document), lineage=lineage, pooling=fitted.pooling)
     compensator = document.typed(conditioner, Compensator)
     summary = _measured_again(summary, [each.signal for each in examples], compensator)
-    summary = described_by(summary, detector, compensator)
-    return dict(document.plain({"method": DEFAULT, "summary": summary, "detector": detector}))
+    summary = fitted.detector.described(summary, compensator)
+    return dict(document.plain({"method": DEFAULT, "summary": summary, "detector": fitted.detector}))
 
 
 def _monitor_from_version_1(document: Document) -> None:
