@@ -94,7 +94,7 @@ class Resonances:
         forces[:, :, 0] = 2 * squares[:, None] * self.shapes
         return np.asarray(forces)
 
-# %% ../../nbs/modes/15_resonances.ipynb #f83fc5f3
+# %% ../../nbs/modes/15_resonances.ipynb #2dd924b8
 def _clearest(model: Autoregression, poles: Poles) -> Array:
     "Which of the poles the verdict follows: the clear ones, and of too many the least damped."
     damping = damping_of(poles.values)
@@ -118,7 +118,7 @@ def _jacobians(model: Autoregression, values: Array, shapes: Array) -> tuple[Arr
     jacobians = at_pole @ entries.mT
     slopes = (polynomial(model, values ** (1 + step)) - at_pole) / step
     jacobians[:, :, 0] = np.einsum("kij,kj->ki", slopes, shapes)
-    return model.whitener.T @ jacobians, entries
+    return (model.whitener.T @ jacobians).astype(np.complex64), entries
 
 
 def resonances(model: Autoregression) -> Resonances:
