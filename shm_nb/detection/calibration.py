@@ -15,7 +15,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from ..record import Array
 
-# %% ../../nbs/detection/25_calibration.ipynb #4b3f3bee
+# %% ../../nbs/detection/25_calibration.ipynb #c915f430
 LOWEST_SCORE = 1e-3  # so that it has a logarithm
 
 
@@ -63,17 +63,17 @@ class Calibration:
         scale, freedom = self._spread(pieces)
         return float(np.clip(-ndtri(stdtr(freedom, (self.mean - _logs([score])[0]) / scale)), -40, 40))
 
-
+# %% ../../nbs/detection/25_calibration.ipynb #82cab286
 LEAST_SCATTER = 0.05  # of the log scores
 RARE = 3.0  # scatters by which a score of 1 may lie above the mean
 
 
-def calibrate(scores: Array, records: Array) -> Calibration:
+def calibrate(scores: Array, records: Array, least_scatter: float = LEAST_SCATTER) -> Calibration:
     "The calibration given by held-out `scores` of pieces, and the number of each one's record."
     logs, (_, record, counts) = _logs(scores), np.unique(records, return_inverse=True, return_counts=True)
     means, spare = np.bincount(record, logs) / counts, len(logs) - len(counts)
     total = max(
-        logs.var(ddof=1) if len(logs) > 1 else 1.0, LEAST_SCATTER**2, (min(0, logs.mean()) / RARE) ** 2
+        logs.var(ddof=1) if len(logs) > 1 else 1.0, least_scatter**2, (min(0, logs.mean()) / RARE) ** 2
     )
     within = ((logs - means[record]) ** 2).sum() / spare if spare >= 3 else 0.0
     between = max(0.0, means.var(ddof=1) - within * (1 / counts).mean()) if len(counts) > 1 else 0.0
