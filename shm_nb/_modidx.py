@@ -1762,6 +1762,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'shm_nb/preprocess/conditioner.py'),
                                                'shm_nb.preprocess.conditioner.min_max': ( 'preprocess/conditioner.html#min_max',
                                                                                           'shm_nb/preprocess/conditioner.py'),
+                                               'shm_nb.preprocess.conditioner.modal_top': ( 'preprocess/conditioner.html#modal_top',
+                                                                                            'shm_nb/preprocess/conditioner.py'),
                                                'shm_nb.preprocess.conditioner.usual_sizes': ( 'preprocess/conditioner.html#usual_sizes',
                                                                                               'shm_nb/preprocess/conditioner.py')},
             'shm_nb.preprocess.filters': { 'shm_nb.preprocess.filters._interpolate': ( 'preprocess/filters.html#_interpolate',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHORTEST_BASELINE', 'Settings', 'fit_baseline']
 
-# %% ../../nbs/detection/40_fitting.ipynb #99a4b904
+# %% ../../nbs/detection/40_fitting.ipynb #fa641301
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -38,6 +38,7 @@ from shm_nb.preprocess import (
     in_threads,
     level_of,
     min_max,
+    modal_top,
     period_of,
     screen,
     sessions,
@@ -116,7 +117,7 @@ def _examples(signals: dict[Piece, Signal], settings: Settings) -> dict[Example,
         for piece, session, held_with, trains in parts
     }
 
-# %% ../../nbs/detection/40_fitting.ipynb #dd006934
+# %% ../../nbs/detection/40_fitting.ipynb #7a2bf390
 class _Stages(NamedTuple):
     "What tells the two methods apart."
 
@@ -125,9 +126,9 @@ class _Stages(NamedTuple):
     detector: Callable[..., Fitted[ModalDetector | PublishedDetector]]
 
 
-def _stages(settings: Settings) -> _Stages:
+def _stages(settings: Settings, top: float = 0.5) -> _Stages:
     if settings.method.name == "default":
-        return _Stages(compensator, displacements, fit_modal)
+        return _Stages(compensator, displacements, partial(fit_modal, top=top))
     detector = partial(fit_published, module=settings.network)
     return _Stages(lambda healthy, fs, *_: min_max(healthy, fs), lambda signal, _: signal, detector)
 
@@ -141,7 +142,7 @@ def _trained(
     examples: Sequence[Example],
     settings: Settings,
     graph: Array | None,  # the user's own
-    lowest: float,  # frequency, in cycles per sample
+    band: tuple[float, float],  # from the lowest mode to the highest that counts, in cycles per sample
     device: str | None,
     progress: bool,
 ) -> tuple[Array, Fitted[ModalDetector | PublishedDetector]]:
@@ -149,8 +150,8 @@ def _trained(
     training, method = [example.signal.samples for example in examples if example.trains], settings.method
     if not training:
         raise InputError("the baseline is too short: give at least a minute of unbroken signal")
-    stages = _stages(settings)
-    distances = sensor_distances([stages.graph_signal(signal, lowest) for signal in training])
+    stages = _stages(settings, band[1])
+    distances = sensor_distances([stages.graph_signal(signal, band[0]) for signal in training])
     if graph is None:
         graph = adjacency(distances, settings.dtw_threshold) if method.graph else np.zeros_like(distances)
     return distances, stages.detector(examples, graph, method, settings.seed, device, progress)
@@ -167,7 +168,7 @@ def _require_length(pieces: Sequence[Piece]) -> None:
             "the stated false-alarm rate needs 100 records of a minute or more"
         )
 
-# %% ../../nbs/detection/40_fitting.ipynb #40001cad
+# %% ../../nbs/detection/40_fitting.ipynb #9242783b
 def fit_baseline(
     sample: Sequence[Piece],
     settings: Settings,
@@ -190,9 +191,10 @@ def fit_baseline(
         records, fs, band_frequencies(model), settings.max_frequency, nodes
     )
     examples = _examples(_conditioned(pieces, conditioner, rejected), settings)
-    lowest = min(model.frequencies, default=conditioner.band[1]) / conditioner.rate
+    top = settings.max_frequency or modal_top(band_frequencies(model))
+    band = min(model.frequencies, default=conditioner.band[1]) / conditioner.rate, top / conditioner.rate
     for _ in range(2):
-        distances, fitted = _trained(list(examples), settings, graph, lowest, device, progress)
+        distances, fitted = _trained(list(examples), settings, graph, band, device, progress)
         for example in fitted.strange:
             rejected.add(examples.pop(example), STRANGE)
         if not any(example.trains for example in fitted.strange):

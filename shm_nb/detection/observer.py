@@ -87,16 +87,17 @@ class Observer:
         free = free_variation(self.modes.uniform, min(len(seen), MOST_TELLING))
         return strangers(seen, self.within + free, averaging_of(self.modes, self.within))
 
-# %% ../../nbs/detection/37_observer.ipynb #e925c6f0
+# %% ../../nbs/detection/37_observer.ipynb #7f07947a
 def fit_observer(
     examples: Sequence[Example],
     adjacency: Array,
     network_for: Callable[[Sequence[Array], Autoregression, Springs], Network | None],  # as `fit_network`
+    top: float = 0.5,  # the highest frequency of a mode, in cycles per sample
 ) -> tuple[Observer, dict[Example, Measured]]:
     "The observer for the healthy `examples` and the sensor graph's `adjacency`, and what it sees in them."
     training = [each.signal.samples.astype(np.float32, copy=False) for each in examples if each.trains]
     autoregression = fit_autoregression(training)
-    modes = resonances(autoregression)
+    modes = resonances(autoregression, top)
     network = network_for(training, autoregression, springs_of(autoregression, modes, adjacency))
     observer = Observer(autoregression, modes, np.empty(0), np.empty(0), network)
     pieces = observer.changes(examples)

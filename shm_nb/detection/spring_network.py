@@ -59,7 +59,7 @@ def _cell_tops(strains: Array, forces: Array, weights: Array) -> Array:
             high[k], low[k] = max(high[k], rank), max(low[k], -rank)
     return tops
 
-# %% ../../nbs/detection/22_spring_network.ipynb #835b762b
+# %% ../../nbs/detection/22_spring_network.ipynb #04f21a2f
 PEAKS = 8  # on each side of a spring: a few a minute
 BEFORE, AFTER = 6, 5  # rows of a window, around its peak
 NEARBY, SLACK = 32, 0.3  # rows on either side of a peak, and the share of it below which the spring is slack
@@ -93,23 +93,25 @@ def _window(strains: Array, forces: Array, powers: Array, sign: int, peak: int, 
 
 
 @njit(cache=True, nogil=True)
-def _windows(strains: Array, forces: Array, powers: Array, weights: Array, cells: Array) -> Array:
-    "The raw windows (row, feature, side, spring, peak) at the tops of the `cells` (side, spring, peak)."
-    out = np.zeros((WINDOW, FEATURES, *cells.shape), np.float32)
+def _windows(
+    strains: Array, forces: Array, powers: Array, weights: Array, cells: Array
+) -> tuple[Array, Array]:
+    "The raw windows (row, feature, side, spring, peak) at the tops of the `cells`, and the rows of those."
+    out, peaks = np.zeros((WINDOW, FEATURES, *cells.shape), np.float32), np.empty_like(cells)
     for side, k, i in np.ndindex(cells.shape):
         s, f, sign, cell = strains[:, k], forces[:, k], 1 - 2 * side, int(cells[side, k, i])
-        peak = _peak_row(s, f, weights[cell * CELL_ROWS // BLOCK_ROWS, k], sign, cell)
+        peaks[side, k, i] = peak = _peak_row(s, f, weights[cell * CELL_ROWS // BLOCK_ROWS, k], sign, cell)
         _window(s, f, powers, sign, peak, out[:, :, side, k, i])
-    return out
+    return out, peaks
 
-# %% ../../nbs/detection/22_spring_network.ipynb #421824a8
+# %% ../../nbs/detection/22_spring_network.ipynb #d4969c8c
 @dataclass(frozen=True, eq=False)
 class Features:
     "What the rectifiers make of one piece."
 
     cracks: Array  # (block, spring); 0 in a block with a gap
     windows: Array  # (row, feature, side, spring, peak)
-    blocks: Array  # (side, spring, peak): in which each peak lies
+    peaks: Array  # (side, spring, peak): the row of each
 
 
 def features_of(felt: Convolved) -> Features:
@@ -124,14 +126,14 @@ def features_of(felt: Convolved) -> Features:
     tops[~felt.whole.repeat(BLOCK_ROWS // CELL_ROWS)] = 0
     edge = NEARBY // CELL_ROWS
     cells = edge + np.argpartition(tops[edge:-edge].transpose(1, 2, 0).copy(), -PEAKS)[..., -PEAKS:]
-    windows = _windows(felt.strains, felt.forces, felt.powers, PUSH_WEIGHT * trust, cells)
+    windows, peaks = _windows(felt.strains, felt.forces, felt.powers, PUSH_WEIGHT * trust, cells)
     push, strain, powers, above = windows[:, 0], windows[:, 1], windows[:, 2:4], windows[:, 4]
     # The factors give each feature a spread of about 1.
     push[:] = 2 * np.arcsinh(push / 2)
     strain *= 2 / (strain[BEFORE].mean(axis=-1, keepdims=True) + 1e-30)
     powers[:] = np.log(powers + FLOOR)
     above[:] = 2 * (strain[BEFORE] - 2)
-    return Features(cracks, windows, cells * CELL_ROWS // BLOCK_ROWS)
+    return Features(cracks, windows, peaks)
 
 # %% ../../nbs/detection/22_spring_network.ipynb #8cfe252d
 def log_odds(
@@ -148,7 +150,7 @@ def log_odds(
         state = show * tanh(cell)
     return weights["dense"] @ state + weights["offset"]
 
-# %% ../../nbs/detection/22_spring_network.ipynb #23c2c062
+# %% ../../nbs/detection/22_spring_network.ipynb #6e5df7ff
 ONE_BLOCK = 2.5  # the most standard errors that one block may add to a crack, so that one knock is no verdict
 ONE_PEAK = 7.0  # and the most log odds that one peak may count for
 STOP_OFFSET = 3.0  # see above; set on simulated frames
@@ -168,16 +170,18 @@ class Outputs:
         return np.asarray(self.values.mean(axis=0))
 
 
-def _stops(odds: Array, blocks: Array, count: int) -> Array:
-    "The stops' outputs, shared out among `count` blocks by the log `odds` of the peaks in those `blocks`."
+def _stops(odds: Array, peaks: Array, count: int) -> Array:
+    "The stops' outputs, shared out among `count` blocks by the log `odds` of the `peaks`."
+    same_knock = np.abs(peaks[..., None] - peaks[..., None, :]) <= BEFORE
+    odds = np.where((same_knock & (odds[..., None] < odds[..., None, :])).any(axis=3), odds.clip(max=0), odds)
     evidence = np.logaddexp(0, odds.clip(-20, ONE_PEAK))
     total = evidence.sum(axis=2, keepdims=True)
     deviates = np.sqrt(np.maximum(0, 2 * (total - PEAKS * np.log(2)) + STOP_OFFSET))
     values, (sides, springs, _) = np.zeros((count, odds.shape[1], 2), np.float32), np.indices(odds.shape)
-    np.add.at(values, (blocks, springs, sides), (deviates * evidence / total).astype(np.float32))
+    np.add.at(values, (peaks // BLOCK_ROWS, springs, sides), (deviates * evidence / total).astype(np.float32))
     return values
 
-# %% ../../nbs/detection/22_spring_network.ipynb #89816140
+# %% ../../nbs/detection/22_spring_network.ipynb #0dbe741a
 @dataclass(frozen=True, eq=False)
 class Network:
     "The default's GCN-LSTM."
@@ -203,7 +207,7 @@ class Network:
             return None
         features, whole = features_of(felt), np.flatnonzero(felt.whole)
         odds = log_odds(self.weights, features.windows.reshape(WINDOW, FEATURES, -1))
-        stops = _stops(odds.reshape(features.blocks.shape), features.blocks, len(felt.whole))[whole]
+        stops = _stops(odds.reshape(features.peaks.shape), features.peaks, len(felt.whole))[whole]
         cracks = features.cracks[whole]
         squares, noise = (cracks**2).mean(axis=0), np.ones((cracks.shape[1], 3))
         # With all of the mean taken out, short pieces would have heavy tails.

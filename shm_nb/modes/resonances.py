@@ -94,7 +94,7 @@ class Resonances:
         forces[:, :, 0] = 2 * squares[:, None] * self.shapes
         return np.asarray(forces)
 
-# %% ../../nbs/modes/15_resonances.ipynb #2dd924b8
+# %% ../../nbs/modes/15_resonances.ipynb #be25b0ee
 def _clearest(model: Autoregression, poles: Poles) -> Array:
     "Which of the poles the verdict follows: the clear ones, and of too many the least damped."
     damping = damping_of(poles.values)
@@ -121,9 +121,10 @@ def _jacobians(model: Autoregression, values: Array, shapes: Array) -> tuple[Arr
     return (model.whitener.T @ jacobians).astype(np.complex64), entries
 
 
-def resonances(model: Autoregression) -> Resonances:
-    "The clearest modes of `model`, lowest first: at most 16, and fewer with very many sensors."
+def resonances(model: Autoregression, top: float = 0.5) -> Resonances:
+    "The clearest modes of `model` below `top` cycles per sample, lowest first: at most 16."
     poles = poles_of(model)
+    poles = poles[np.angle(poles.values) < 2 * np.pi * top]
     kept = _clearest(model, poles)
     values, shapes, left = poles.values[kept], poles.shapes[kept], poles.filters[kept]
     filters = np.ascontiguousarray(np.vstack([left.real, left.imag]).T, np.float32)

@@ -7,10 +7,10 @@ __all__ = ['FASTEST_MODE', 'in_usual_layout', 'signal_faults', 'piece_rows', 'FE
            'Compensator', 'Conditioner', 'DAY', 'FEWEST_SAMPLES', 'MinMax', 'Piece', 'Rejections', 'Repair', 'Sample',
            'Signal', 'Symptoms', 'without_tones', 'advanced', 'clock_lags', 'fine_lags', 'mixing_of', 'precision_of',
            'channel_faults', 'checked_periods', 'chosen', 'compensator', 'described', 'detrend', 'groups', 'in_threads',
-           'level_of', 'listed', 'match', 'min_max', 'period_of', 'resample', 'screen', 'segment_spectra', 'sessions',
-           'small_matrices', 'subdivided', 'symptoms', 'usual_sizes', 'usual_symptoms']
+           'level_of', 'listed', 'match', 'min_max', 'modal_top', 'period_of', 'resample', 'screen', 'segment_spectra',
+           'sessions', 'small_matrices', 'subdivided', 'symptoms', 'usual_sizes', 'usual_symptoms']
 
-# %% ../../nbs/preprocess/00___init__.ipynb #4a96f14d
+# %% ../../nbs/preprocess/00___init__.ipynb #03cdf020
 from .checks import Symptoms, signal_faults, symptoms, usual_symptoms
 from .clocks import advanced, clock_lags, fine_lags
 from shm_nb.preprocess.conditioner import (
@@ -22,6 +22,7 @@ from shm_nb.preprocess.conditioner import (
     compensator,
     level_of,
     min_max,
+    modal_top,
     usual_sizes,
 )
 from .filters import detrend, resample
@@ -91,6 +92,7 @@ _all_ = [
     "listed",
     "match",
     "min_max",
+    "modal_top",
     "period_of",
     "resample",
     "screen",
