@@ -161,11 +161,9 @@ def _as_delay_line(network: GCNLSTM, slopes: Tensor, groups: int, size: float) -
 @torch.no_grad()
 def start_linear(network: GCNLSTM, signals: Sequence[Array]) -> None:
     "Set the weights of `network` so that it is the least-squares forecaster of the healthy `signals`."
-    examples, hidden, pairs = (
-        _Examples(network, signals),
-        network.lstm.hidden_size,
-        network.gcn.out_features // 2,
-    )
+    examples = _Examples(network, signals)
+    hidden = network.lstm.hidden_size
+    pairs = network.gcn.out_features // 2
     inputs, target, known = examples.tensors(examples.spread(START_CHUNKS))
     width = min(hidden, target.shape[2])
     groups = max(1, min(hidden // width - 1, -(-network.window // max(1, pairs))))

@@ -131,11 +131,9 @@ def weigh(
     corrections: Array | None = None,  # the gains that were taken out of it
 ) -> Evidence:
     "The evidence of change in `piece`."
-    offset, gains, covariance = (
-        piece.change - expected.mean,
-        modes.gains,
-        piece.covariance + expected.covariance,
-    )
+    offset = piece.change - expected.mean
+    gains = modes.gains
+    covariance = piece.covariance + expected.covariance
     corrected = np.zeros(gains.shape[1]) if corrections is None else np.log(corrections)
     precisions = [np.linalg.inv(covariance + size**2 * np.eye(len(offset))) for size in (0, TELLING)]
     if drift := DRIFT_ALLOWED * _drift(offset + gains @ corrected, precisions[0], gains):

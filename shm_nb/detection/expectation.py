@@ -128,10 +128,8 @@ class Expectation:
 
     def _beyond(self, piece: ModalChange, shift: float) -> tuple[Cause, float]:
         is_frequency, curve = self.averaging > 0, self.by_shift.curve
-        own, noise = (
-            piece.change[is_frequency],
-            NOISE_MARGIN * np.sqrt(np.diag(piece.covariance)[is_frequency]),
-        )
+        own = piece.change[is_frequency]
+        noise = NOISE_MARGIN * np.sqrt(np.diag(piece.covariance)[is_frequency])
         above = max(shift - curve.high[0], (own - noise - self.highest).max())
         if above > self.margin and (own + noise >= self.lowest).all():
             return "stiffer", above

@@ -79,10 +79,8 @@ def observe(
 ) -> Observed:
     "What `record` adds to `baseline`. Raises `InputError` if it is not of that structure."
     record, rejected = match(record, baseline.summary.channels, baseline.summary.units)[0], Rejections()
-    observed, detector = (
-        Observed(record.name or "", record.duration, *amplitudes(record), rejected),
-        baseline.learner,
-    )
+    observed = Observed(record.name or "", record.duration, *amplitudes(record), rejected)
+    detector = baseline.learner
     if known is None or not detector:
         return observed
     examples, most = {}, round(PIECES_AN_HOUR * max(1, record.duration / 3600))
@@ -137,10 +135,8 @@ def _relearned(
 ) -> Baseline:
     summary = baseline.summary
     blank = np.full((len(new), detector.observations.weather.shape[1]), np.nan, np.float32)
-    seen, quantities = (
-        Observations.joined([detector.observations, replace(new, weather=blank)]),
-        list(summary.weather),
-    )
+    seen = Observations.joined([detector.observations, replace(new, weather=blank)])
+    quantities = list(summary.weather)
     if environment:
         if not quantities:  # an earlier log may have left columns that it never filled
             seen, quantities = replace(seen, weather=seen.weather[:, :0]), list(environment.quantities)

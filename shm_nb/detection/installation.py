@@ -147,10 +147,8 @@ def _together(records: Sequence[Record], faults: list[dict[int, str]]) -> _Toget
     frequencies = np.array([each.frequency for each in first if each.quality != "harmonic"])
     if not len(frequencies):
         return nothing
-    conditioner, everyone = (
-        compensator(list(sound.values()), records[0].fs, frequencies),
-        np.arange(len(used)),
-    )
+    conditioner = compensator(list(sound.values()), records[0].fs, frequencies)
+    everyone = np.arange(len(used))
     clean, remarks, lags = list[Record](), dict[str, str](), [0.0]
     for i, record in sound.items():
         with suppress(InputError):  # a record that is lost in noise adds nothing
@@ -213,10 +211,8 @@ def checkup(
 ) -> Checkup:
     "The state of the installation that recorded these `pieces`."
     records = [piece.record for piece in pieces]
-    fs, seen = (
-        records[0].fs,
-        _together(records, [signal_faults(record.data, record.fs) for record in records]),
-    )
+    fs = records[0].fs
+    seen = _together(records, [signal_faults(record.data, record.fs) for record in records])
     frequencies = seen.modes.frequencies
     table = _sensor_table(records, frequencies, seen.faults)
     problems, notes = _of_sensors(table, seen.faults)

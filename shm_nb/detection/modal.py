@@ -281,15 +281,11 @@ def _without_the_others(whole: ModalDetector, sensors: tuple[int, ...]) -> Modal
 # %% ../../nbs/detection/38_modal.ipynb #a6e1e1aa
 def _relearned(detector: ModalDetector, sensor: int, signals: Sequence[Signal]) -> Expectation:
     "The detector's expectation, with the entries of one `sensor` taken from the healthy `signals`."
-    pieces, expectation = (
-        [piece for each in signals if (piece := detector.observer.change(each))],
-        detector.expectation,
-    )
+    pieces = [piece for each in signals if (piece := detector.observer.change(each))]
+    expectation = detector.expectation
     offset = np.mean([piece.change - expectation.of(piece, np.empty(0)).mean for piece in pieces], axis=0)
-    entries, within = (
-        replaced_entries(detector.observer.modes, [sensor]),
-        sum(each.covariance for each in pieces),
-    )
+    entries = replaced_entries(detector.observer.modes, [sensor])
+    within = sum(each.covariance for each in pieces)
     pulled = np.linalg.solve(within / len(pieces) ** 2 + expectation.by_shift.covariance, entries)
     uncertainty = np.linalg.pinv(entries.T @ pulled, hermitian=True)
     return expectation.moved(entries @ uncertainty @ pulled.T @ offset, entries @ uncertainty @ entries.T)

@@ -90,10 +90,8 @@ def baseline_modes(model: ModalModel, records: Sequence[Record]) -> dict[str, An
     fields: dict[str, Any] = {"modes": modes, "other_peaks": tuple(sorted(others, key=lambda m: m.frequency))}
     if modes:
         top = min(MARGIN * modes[-1].frequency, min(record.fs for record in records) / 2)
-        axis, sample = (
-            spectrum_axis(modes[0].frequency / MARGIN, top),
-            records[:: 1 + len(records) // SPECTRA],
-        )
+        axis = spectrum_axis(modes[0].frequency / MARGIN, top)
+        sample = records[:: 1 + len(records) // SPECTRA]
         decibels = mean_spectrum([_spectrum(record.data, record.fs, axis) for record in sample])[1]
         fields["spectrum"] = packed_spectrum(axis, 10 ** (decibels / 10))
     return fields

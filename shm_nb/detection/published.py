@@ -141,10 +141,8 @@ def fit_published(
 
     training = [example.signal.samples for example in examples if example.trains]
     runner, losses = Runner.trained(training, method, adjacency, module, seed, device, progress)
-    own, others = (
-        None if module is None else OwnNetwork(type(module).__name__),
-        [each for each in examples if not each.trains],
-    )
+    own = None if module is None else OwnNetwork(type(module).__name__)
+    others = [each for each in examples if not each.trains]
     if own:
         own.module = deepcopy(module)
     found = runner.squares([each.signal.samples for each in others])

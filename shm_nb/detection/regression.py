@@ -84,10 +84,8 @@ def fit_regression(
     scaled, weights = _scaled(conditions, low, high), np.ones(len(values)) if weights is None else weights
     picks = np.linspace(0, len(scaled) - 1, CENTRES if scaled.shape[1] > 1 else 0).astype(int)
     centres = scaled[np.argsort(scaled.sum(axis=1), kind="stable")[np.unique(picks)]]
-    basis, root = (
-        _basis(scaled, centres, width := _width(centres)),
-        np.sqrt(weights / weights.mean())[:, None],
-    )
+    basis = _basis(scaled, centres, width := _width(centres))
+    root = np.sqrt(weights / weights.mean())[:, None]
     basis_mean, mean = np.average(basis, 0, weights), np.average(values, 0, weights)
     noise = np.diff(values, axis=0, prepend=values[-1:]).std(axis=0) + 1e-12
     basis, offsets = (basis - basis_mean) * root, (values - mean) / noise * root

@@ -127,10 +127,8 @@ def modal_change(
     if len(rows) < max(ROWS_PER_SLOPE * (rows.shape[1] - width), FEWEST_BLOCKS * BLOCK):
         return None
     modal, (slopes, inverse, noise) = slice(0, 2 * count), _least_squares(rows, width)
-    to_change, shift = (
-        _inverse_jacobians(slopes[modal.stop :], modes),
-        np.log(frequency_ratio) * modes.uniform,
-    )
+    to_change = _inverse_jacobians(slopes[modal.stop :], modes)
+    shift = np.log(frequency_ratio) * modes.uniform
     spread = _as_complex(np.linalg.cholesky(inverse[modal, modal]))
     log_snr = (
         -np.log(np.diag(noise)).mean() - np.log(np.linalg.norm(spread, axis=1) * np.sqrt(len(rows))).mean()

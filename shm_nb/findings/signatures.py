@@ -145,10 +145,8 @@ def signatures(
     rotation = _rotation(model, ModelModes(measured.frequencies[ours] / scale, measured.shapes[ours]), theirs)
 
     frequencies = model.frequencies * np.interp(np.arange(len(rotation)), theirs[order], ratios[order])
-    basis, chosen = (
-        ModelModes(frequencies, rotation @ model.shapes),
-        np.zeros((len(measured.shapes), len(rotation))),
-    )
+    basis = ModelModes(frequencies, rotation @ model.shapes)
+    chosen = np.zeros((len(measured.shapes), len(rotation)))
     lengths = np.linalg.norm(basis.shapes, axis=1, keepdims=True)
     basis.shapes[theirs], chosen[ours, theirs] = measured.shapes[ours] * lengths[theirs], 1
 

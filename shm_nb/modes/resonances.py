@@ -63,10 +63,8 @@ class Resonances:
 
     def amplitudes(self, signal: Array, errors: Array) -> Array:
         "`applied(signal, filters)` wherever the whitened `errors` are known, at a fraction of the cost."
-        drives, lags = (
-            np.empty((len(errors), self.drives.shape[1]), np.float32),
-            len(self.filters) // signal.shape[1],
-        )
+        drives = np.empty((len(errors), self.drives.shape[1]), np.float32)
+        lags = len(self.filters) // signal.shape[1]
         drives[:1] = np.nan
         np.matmul(errors[:-1], self.drives, out=drives[1:])
         if len(firsts := np.flatnonzero(np.isnan(drives[:, 0]) & np.isfinite(errors[:, 0]))):

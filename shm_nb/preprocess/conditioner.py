@@ -285,10 +285,8 @@ def _usual_spectra(parts: Sequence[tuple[Array, float]]) -> tuple[Array, Pattern
     spectra = in_threads(lambda part: short_spectra(resample(*part)), parts)
     signatures = in_threads(signature, spectra)
     usual = usual_signature(signatures)
-    bins, ratios = (
-        resonant_bins(usual, len(spectra[0])),
-        [frequency_ratio(peaks, usual) for peaks in signatures],
-    )
+    bins = resonant_bins(usual, len(spectra[0]))
+    ratios = [frequency_ratio(peaks, usual) for peaks in signatures]
     crosses = in_threads(lambda i: cross_spectra(spectra[i], bins, ratios[i])[0], range(len(parts)))
     for i, lags in enumerate(baseline_lags(crosses, bins)):
         if lags.any():

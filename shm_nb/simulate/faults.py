@@ -91,10 +91,8 @@ def disturb(
 ) -> Record:
     "`record` with a nuisance of random severity."
     rng, data, (rows, count) = np.random.default_rng(seed), record.data.copy(), record.data.shape
-    time, some = (
-        np.arange(rows)[:, None] / record.fs,
-        slice(None) if rng.random() < 0.5 else rng.integers(count),
-    )
+    time = np.arange(rows)[:, None] / record.fs
+    some = slice(None) if rng.random() < 0.5 else rng.integers(count)
     match nuisance:
         case "machine tone":
             turns = rng.uniform(2, 18) * (time + rng.uniform(0, 0.03) * np.sin(time / 10))
