@@ -46,8 +46,9 @@ def undated(folder, count, seed):
         )
 
 
-def test_every_row_opens_in_the_explorer_and_the_notebook_runs_again(home):
+def test_every_row_opens_in_the_explorer_and_the_notebook_runs_again(home, request):
     kernel = run({})
+    request.addfinalizer(kernel["scratch"].cleanup)  # or it warns in whichever test collects it
     result, explorer = kernel["result"], kernel["result"].explore()
     assert (home / "shm-nb-results/simulated/report.html").exists()
     assert {"healthy", "damage", "sensor_fault", "unusable"} <= set(result.table["status"])
