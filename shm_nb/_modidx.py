@@ -742,6 +742,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'shm_nb/findings/events.py'),
                                         'shm_nb.findings.events._Windows.opening': ( 'findings/events.html#_windows.opening',
                                                                                      'shm_nb/findings/events.py'),
+                                        'shm_nb.findings.events._best_of': ('findings/events.html#_best_of', 'shm_nb/findings/events.py'),
                                         'shm_nb.findings.events._changes': ('findings/events.html#_changes', 'shm_nb/findings/events.py'),
                                         'shm_nb.findings.events._described': ( 'findings/events.html#_described',
                                                                                'shm_nb/findings/events.py'),

@@ -6,13 +6,14 @@
 __all__ = ['Z_RANGE', 'CHANGED', 'RECOVERED', 'LIMIT', 'THAW', 'FEW', 'QUIET', 'RESUMED', 'GAP', 'AROUND', 'confirming_z',
            'events']
 
-# %% ../../nbs/findings/15_events.ipynb #dd924aec
+# %% ../../nbs/findings/15_events.ipynb #d418227a
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from .episodes import Event, as_event, by_baseline, carried_on, crossing
 from .facts import moment
@@ -24,7 +25,7 @@ from .unfamiliar import spells, stiffenings
 from .worsening import worsenings
 from ..record import Array
 
-# %% ../../nbs/findings/15_events.ipynb #7286abce
+# %% ../../nbs/findings/15_events.ipynb #53471b97
 Z_RANGE = (-2.0, 4.5)  # so that no single record, however odd, decides
 CHANGED, RECOVERED = 1.25, 0.75  # the z above which a record speaks for a change, and below which against
 LIMIT = 14.0  # under 0.3 false events a year of hourly records, even with heavy tails
@@ -39,6 +40,11 @@ def _is_evidence(finding: Finding) -> bool:
 def confirming_z(records: int) -> float:
     "The mean z at which the sum reaches its limit in so many `records`."
     return CHANGED + LIMIT / records
+
+
+def _best_of(z: Array, tried: Array) -> Array:
+    "What each `z` is worth as the highest of so many records `tried`: an unfamiliar one counts only if high."
+    return np.where(tried > 1, np.minimum(z, -ndtri(np.minimum(0.5, tried * ndtr(-z)))), z)
 
 
 def _sudden(z: Array, first: int) -> tuple[int, int] | None:
@@ -136,7 +142,7 @@ def _vectors(findings: Sequence[Finding], summaries: Sequence[Summary]) -> Array
     values, weights, *_ = changes_of(findings, kind, pooling)
     return np.asarray(np.where(weights[:, None] > 0, values @ pooling.whitener.array, np.nan))
 
-# %% ../../nbs/findings/15_events.ipynb #64ccb059
+# %% ../../nbs/findings/15_events.ipynb #1659cb63
 GAP = 3.0  # usual intervals between records
 AROUND = 50  # records on either side of an onset, which give the usual interval
 
@@ -144,8 +150,9 @@ AROUND = 50  # records on either side of an onset, which give the usual interval
 def _with_range(event: Event, judged: Sequence[Finding], onset: int, summaries: Sequence[Summary]) -> Event:
     if onset:
         seconds = np.diff(seconds_of(judged[max(0, onset - AROUND) : onset + AROUND]))
-        gap = np.diff(seconds_of(judged[onset - 1 : onset + 1]))[0] > GAP * np.median(seconds)
-        earliest = judged[onset - 1].start if gap else None
+        clear = next((row for row in range(onset)[::-1] if judged[row].status != "damage"), 0)
+        gap = np.diff(seconds_of([judged[clear], judged[onset]]))[0] > GAP * np.median(seconds)
+        earliest = judged[clear].start if gap else None
     else:
         span = summaries[judged[0].baseline].span if summaries else None
         before = span and event.onset and span[1].replace(tzinfo=None) < event.onset.replace(tzinfo=None)
@@ -178,14 +185,16 @@ def _described(
     what = "A further change" if earlier else "A lasting change"
     return sensor, f"{what}{f' near {sensor}' if sensor else ''}: {over}{small}.{how}"
 
-# %% ../../nbs/findings/15_events.ipynb #4206fd2a
+# %% ../../nbs/findings/15_events.ipynb #02b19028
 def _changes(
     ordered: Sequence[Finding], lined: Sequence[Finding], summaries: Sequence[Summary]
 ) -> Iterator[Event]:
     strange = np.cumsum([0] + [each.status == "unfamiliar" and (each.shift or 0) > 0 for each in ordered])
+    passed_over = np.cumsum([each.status == "unfamiliar" for each in ordered])
     for rows in by_baseline(lined, (row for row, each in enumerate(ordered) if _is_evidence(each))):
         judged, places = [ordered[row] for row in rows], np.array(rows)
-        z = np.array([each.z for each in judged], dtype=float).clip(*Z_RANGE)
+        tried = 1 + np.diff(passed_over[places], prepend=0)
+        z = _best_of(np.array([each.z for each in judged], dtype=float), tried).clip(*Z_RANGE)
         counts = (z < Z_RANGE[1]) & (strange[places] - strange[(places - THAW).clip(0)] < FEW)
         for onset, confirmed, end in _episodes(z, _Windows.of(judged, summaries, counts)):
             scores = np.array(
