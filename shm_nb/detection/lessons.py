@@ -127,7 +127,7 @@ def lessons(residuals: Sequence[Array], whitening: Array, springs: Springs, seed
         for inject, sides, count in kinds
     ]
 
-# %% ../../nbs/detection/24_lessons.ipynb #ef3e4bbd
+# %% ../../nbs/detection/24_lessons.ipynb #0ac30c8c
 SHARES = (0.5, 0.35, 0.07, 0.08)  # of the loss: stops, health, knocks and spikes
 CHECKING = 0.1  # the share of the lessons that is kept out of training
 _ADAM: Any = {
@@ -175,9 +175,8 @@ def trained(
         for _ in range(schedule.updates):
             losses.append((loss := _loss(weights, learning, schedule.streams, rng)).item())
             slopes = list(torch.autograd.grad(loss, tensors))
-            with (
-                torch.no_grad()
-            ):  # the class `Adam` would import torch's compiler, for longer than this takes
+            # The class `Adam` would import torch's compiler, for longer than this takes.
+            with torch.no_grad():
                 adam(tensors, slopes, means, squares, [], steps, lr=rate, **_ADAM)
         with torch.no_grad():
             history.append([np.mean(losses), _loss(weights, checking, 4 * schedule.streams, rng).item()])

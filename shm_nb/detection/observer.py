@@ -110,12 +110,10 @@ def fit_observer(
     within = sum(weight * each for weight, each in zip(weights / weights.sum(), covariances, strict=True))
     return replace(observer, within=np.asarray(within, np.float32), metric=metric.astype(np.float32)), pieces
 
-# %% ../../nbs/detection/37_observer.ipynb #526c659c
+# %% ../../nbs/detection/37_observer.ipynb #88243081
 MOST_EXAMPLES, MOST_VALUES, FEWEST_EXAMPLES = 200, 14_000_000, 24  # of the sample: at most 28 MB
-EXAMPLE_VALUES, ROWS_PER_SENSOR = (
-    380_000,
-    8,
-)  # a piece of many sensors is cut short, as far as it can be measured
+# A piece of many sensors is cut short, as far as it can be measured.
+EXAMPLE_VALUES, ROWS_PER_SENSOR = 380_000, 8
 
 
 def packed(signal: Signal) -> Signal:

@@ -104,7 +104,7 @@ def _windows(
         _window(s, f, powers, sign, peak, out[:, :, side, k, i])
     return out, peaks
 
-# %% ../../nbs/detection/22_spring_network.ipynb #d4969c8c
+# %% ../../nbs/detection/22_spring_network.ipynb #4827882e
 @dataclass(frozen=True, eq=False)
 class Features:
     "What the rectifiers make of one piece."
@@ -122,11 +122,12 @@ def features_of(felt: Convolved) -> Features:
     trust = felt.whole[:, None] / (np.sqrt(power) + 1e-6)
     reach = np.sqrt((square * trust**2).mean(axis=0) / BLOCK_ROWS + 1e-30)
     cracks = (product - force * rectified) * trust**2 / reach
-    tops = _cell_tops(felt.strains, felt.forces, PUSH_WEIGHT * trust)
+    push_weight = PUSH_WEIGHT * trust
+    tops = _cell_tops(felt.strains, felt.forces, push_weight)
     tops[~felt.whole.repeat(BLOCK_ROWS // CELL_ROWS)] = 0
     edge = NEARBY // CELL_ROWS
     cells = edge + np.argpartition(tops[edge:-edge].transpose(1, 2, 0).copy(), -PEAKS)[..., -PEAKS:]
-    windows, peaks = _windows(felt.strains, felt.forces, felt.powers, PUSH_WEIGHT * trust, cells)
+    windows, peaks = _windows(felt.strains, felt.forces, felt.powers, push_weight, cells)
     push, strain, powers, above = windows[:, 0], windows[:, 1], windows[:, 2:4], windows[:, 4]
     # The factors give each feature a spread of about 1.
     push[:] = 2 * np.arcsinh(push / 2)

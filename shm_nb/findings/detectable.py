@@ -21,17 +21,15 @@ from .pooling import MODAL, counted_weights, shares_of, variance_of
 from ..record import Array, InputError, Keyword
 from ..scenarios import ScenarioSource
 
-# %% ../../nbs/findings/67_detectable.ipynb #bea857f7
+# %% ../../nbs/findings/67_detectable.ipynb #a94aa93e
 SURE = 0.9  # the share of the days on which the stated size is confirmed
 DAYS = 400  # that are drawn: the size is then steady to 2%
 
 
 def _by_window(pooling: Pooling, changes: Array, weight: float, limit: float) -> Array:
     "As (scenario, day), the size at which R of a window of this total `weight` reaches the `limit`."
-    rng, whitened = (
-        np.random.default_rng(0),
-        changes @ pooling.whitener.array,
-    )  # the same days in every window
+    rng = np.random.default_rng(0)  # the same days in every window
+    whitened = changes @ pooling.whitener.array
     variance = variance_of(pooling, weight, np.resize(pooling.doubts, DAYS))
     shown = variance - rng.random((DAYS, 1)) * pooling.lasting.array
     scatter = np.sqrt(shown) * rng.normal(size=shown.shape)

@@ -97,12 +97,9 @@ def mass_scaled(
     lengths = np.sqrt((expected + floor) / (seen + floor)).clip(_LEAST_SEEN, 1)
     return ModelModes(frequencies, lengths[:, None] * shapes)
 
-# %% ../../nbs/findings/60_signatures.ipynb #3045a425
-_LIKE_MAC, _LIKE_SHARE, _ENOUGH = (
-    0.7,
-    0.5,
-    4,
-)  # a model of this structure has such a MAC in this share of pairs
+# %% ../../nbs/findings/60_signatures.ipynb #3c645093
+# A model of this structure has such a MAC in this share of pairs.
+_LIKE_MAC, _LIKE_SHARE, _ENOUGH = 0.7, 0.5, 4
 _UNMEASURED = 0.1  # the weight in T of a mode that was not measured, which only completes the rotation
 
 
